@@ -1,0 +1,1 @@
+"""Detector descriptions and response tables that are installed with the package."""

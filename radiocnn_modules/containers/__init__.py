@@ -1,0 +1,1 @@
+"""The array containers that every layer shares. Units are NuRadioReco's."""

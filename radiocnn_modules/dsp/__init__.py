@@ -1,0 +1,1 @@
+"""Signal processing: pure functions on arrays whose last axis is time."""

@@ -1,0 +1,1 @@
+"""NuRadioReco's events, stations and detectors to and from arrays."""

@@ -1,0 +1,1 @@
+"""Cuts, fits and pulse estimates: pure functions on batches."""

@@ -1,0 +1,1 @@
+"""Batch searches: from files to catalogue."""

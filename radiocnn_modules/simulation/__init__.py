@@ -1,0 +1,1 @@
+"""Showers, antenna, electronics and background."""
