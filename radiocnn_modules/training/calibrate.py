@@ -1,0 +1,241 @@
+"""Set every threshold from the user's own background."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+from NuRadioReco.utilities import units
+
+from radiocnn_modules.containers.calibration import (
+    Calibration,
+    CalibrationSettings,
+    Period,
+    StationCalibration,
+)
+from radiocnn_modules.containers.distribution import Distribution
+from radiocnn_modules.containers.events import EventBatch
+from radiocnn_modules.containers.layout import StationLayout
+from radiocnn_modules.containers.spectra import Spectra
+from radiocnn_modules.dsp.filters import DEFAULT_BAND, frequencies_of
+from radiocnn_modules.dsp.spectrum import band_powers
+from radiocnn_modules.errors import InputError
+from radiocnn_modules.io.calibration import read_calibration
+from radiocnn_modules.io.events import fingerprints
+from radiocnn_modules.networks.model import Model, load_model
+from radiocnn_modules.reconstruction.snr_method import SNR_BAND
+from radiocnn_modules.training.periods import Stretch, join_small, measure_stretches
+from radiocnn_modules.training.statistics import measure_statistics
+
+# A threshold with n background samples above it gives its pass rate to 1/sqrt(n) of itself.
+MIN_PASSING, WANTED_PASSING = 10, 100
+PAPER_SLOPE, PAPER_NOISE = 20 / units.mV, 0.02 * units.mV
+
+
+def calibration_for(model: Model | None, path: str | Path | Calibration | None = None) -> Calibration:
+    """The calibration to apply: the user's, checked against `model`, or else the one in its bundle.
+
+    With no model, for the SNR method, any calibration serves, and the default is that of ``"paper"``.
+    """
+    if path is None:
+        model = model or load_model("paper")
+        if (path := model.calibration_file) is None:
+            raise InputError(
+                f"The model {model.name} comes with no thresholds. Run `radiocnn calibrate BACKGROUND_FILES "
+                "--model MODEL --out calibration.h5`, and give that file as the calibration."
+            )
+    calibration = path if isinstance(path, Calibration) else read_calibration(path)
+    if model is not None and calibration.model_identity != model.identity:
+        owner = (
+            "the SNR method alone"
+            if calibration.model_name is None
+            else f"other weights ({calibration.model_name})"
+        )
+        raise InputError(
+            f"The calibration was made for {owner}, not for the model {model.name}. Run `radiocnn calibrate "
+            "BACKGROUND_FILES --model MODEL --out FILE` with the model that you apply."
+        )
+    return calibration
+
+
+def calibrate(
+    batches: Callable[[], Iterable[EventBatch]],
+    model: Model | None,
+    *,
+    pass_rate: float = 0.05,
+    period: float | None = 7.0,
+    pool: bool = False,
+    snr_band: tuple[float, float] | None = None,
+    cut_slope: float | None = None,
+    max_events: int = 100_000,
+    source: str = "",
+) -> Calibration:
+    """Measure spectra, thresholds and distributions on background events, in two passes over them.
+
+    Parameters
+    ----------
+    batches
+        Returns the same forced-trigger events of one station at each call.
+    model
+        None calibrates the SNR method alone.
+    pass_rate
+        The fraction of background that passes the line in each antenna, and the SNR cut in each channel.
+    period
+        Days per period; None for a single period. Periods with few events are joined.
+    pool
+        Give all antennas one threshold, from their samples together. Spectra stay per channel.
+    snr_band
+        The SNR method's band: by default 100-230 MHz, or the model's band where that does not contain it.
+    cut_slope
+        The denoised peak's weight in the line. By default the paper's 20 per mV; where the noise is not
+        within a factor 3 of the paper's 0.02 mV, that value scaled to the noise.
+    max_events
+        Of more events than this, an evenly spread part sets the thresholds. All enter the spectra.
+    source
+        Where the background came from, in words, to be stored.
+    """
+    if not 0 < pass_rate < 1:
+        raise InputError(f"The pass rate is a fraction between 0 and 1, such as 0.05, not {pass_rate:g}.")
+    if period is not None and not period > 0:
+        raise InputError(f"A period is a positive number of days, not {period:g}.")
+    needed, wanted = ceil(MIN_PASSING / pass_rate), ceil(WANTED_PASSING / pass_rate)
+    cells, example = measure_stretches(batches(), period)
+    layout = example.layout
+    stretches = join_small(cells, ceil(wanted / layout.shape[0]) if pool else wanted)
+    for stretch in stretches:
+        _require_enough(stretch, needed, pool, pass_rate)
+
+    frequencies = frequencies_of(example.n_samples, example.sampling_rate)
+    spectra = [Spectra(frequencies, _density(stretch, layout)) for stretch in stretches]
+    band = DEFAULT_BAND if model is None else model.manifest.band
+    if snr_band is None:
+        snr_band = SNR_BAND if band[0] <= SNR_BAND[0] and SNR_BAND[1] <= band[1] else band
+    band = snr_band if model is None else band
+    noise = _noise_rms(spectra[0], band, layout)
+    _noise_rms(spectra[0], snr_band, layout)
+    if cut_slope is None:
+        cut_slope = PAPER_SLOPE if 1 / 3 < noise / PAPER_NOISE < 3 else PAPER_SLOPE * PAPER_NOISE / noise
+    settings = CalibrationSettings(
+        pass_rate, cut_slope, band, snr_band, example.sampling_rate, example.n_samples
+    )
+    periods = tuple(
+        Period(
+            s.start,
+            s.end,
+            s.n_events,
+            layout.station_id,
+            layout.channel_ids,
+            StationCalibration(settings, x, {}),
+        )
+        for s, x in zip(stretches, spectra, strict=True)
+    )
+    draft = Calibration(model and model.name, model and model.identity, periods, source)
+
+    total = sum(stretch.n_events for stretch in stretches)
+    quotas = [max(max_events * stretch.n_events // total, wanted) for stretch in stretches]
+    min_count = np.inf if pool else needed
+    samples, used = _sample_statistics(batches(), model, draft, quotas)
+    periods = tuple(_with_distributions(p, x, min_count) for p, x in zip(periods, samples, strict=True))
+    notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate)
+    return replace(draft, periods=periods, notes=tuple(notes), event_fingerprints=used)
+
+
+def _require_enough(stretch: Stretch, needed: int, pool: bool, pass_rate: float) -> None:
+    together, best = stretch.n_usable.sum(), stretch.n_usable.max()
+    if (together if pool else best) < needed:
+        found = f"{together} in all antennas together" if pool else f"at most {best} per antenna"
+        pooling = ", pool the antennas with --pool," if together >= needed else ""
+        raise InputError(
+            f"Too few events: a threshold that passes {100 * pass_rate:g} % needs {needed} usable traces, and "
+            f"{stretch.n_events} events hold {found}. Give more background{pooling} or raise --pass-rate."
+        )
+
+
+def _density(stretch: Stretch, layout: StationLayout) -> np.ndarray:
+    """A channel that was hardly ever usable gets the others' mean."""
+    density = stretch.spectrum.density()
+    enough = stretch.n_usable >= min(stretch.n_usable.max(), 30)
+    measured = enough[:, None] & (stretch.spectrum.weight > 0)
+    density[layout.has_channel & ~measured] = density[measured].mean(axis=0)
+    return density
+
+
+def _noise_rms(spectra: Spectra, band: tuple[float, float], layout: StationLayout) -> float:
+    """The median channel's RMS in `band`, which has to hold noise."""
+    if not 0 <= band[0] < band[1] <= spectra.frequencies[-1] * 1.01:
+        raise InputError(
+            f"The band {band[0] / units.MHz:g}-{band[1] / units.MHz:g} MHz does not lie between zero and half "
+            f"the sampling rate, {spectra.frequencies[-1] / units.MHz:g} MHz. Check --snr-band and the model."
+        )
+    density = spectra.density[layout.has_channel]
+    inside, everywhere = (
+        np.median(band_powers(density, spectra.frequencies, np.array(edges))) for edges in (band, (0, np.inf))
+    )
+    if inside <= 1e-6 * everywhere:
+        raise InputError(
+            f"The background has no power at {band[0] / units.MHz:g}-{band[1] / units.MHz:g} MHz. Check the "
+            "sampling rate, set --snr-band, and use a model that was trained for your band."
+        )
+    return float(np.sqrt(inside))
+
+
+def _sample_statistics(
+    batches: Iterable[EventBatch], model: Model | None, draft: Calibration, quotas: list[int]
+) -> tuple[list[dict[str, np.ndarray]], np.ndarray]:
+    """The second pass: each period's statistics, for at most its quota of events, and their fingerprints."""
+    columns: list[dict[str, list[np.ndarray]]] = [defaultdict(list) for _ in draft.periods]
+    seen = [0] * len(draft.periods)
+    used = []
+    for batch in batches:
+        for events, period in draft.split(batch.time):
+            index = draft.periods.index(period)
+            ranks = seen[index] + np.arange(len(events) + 1)
+            seen[index] += len(events)
+            chosen = events[np.diff(ranks * quotas[index] // period.n_events) > 0]
+            if chosen.size:
+                sample = batch[chosen]
+                used.append(fingerprints(sample.waveforms))
+                for name, values in measure_statistics(sample, model, period.values).items():
+                    columns[index][name].append(values)
+    if seen != [period.n_events for period in draft.periods]:
+        raise InputError(
+            "The second pass over the background gave other events than the first. The files must not change "
+            "during the run, and `batches` must return a fresh iterator at each call."
+        )
+    samples = [{name: np.concatenate(parts) for name, parts in column.items()} for column in columns]
+    return samples, np.unique(np.concatenate(used))
+
+
+def _with_distributions(period: Period, samples: dict[str, np.ndarray], min_count: float) -> Period:
+    pass_rate = period.values.settings.pass_rate
+    distributions = {name: Distribution.of_samples(x, pass_rate, min_count) for name, x in samples.items()}
+    return replace(period, values=replace(period.values, distributions=distributions))
+
+
+def _notes(
+    cells: list[Stretch],
+    stretches: list[Stretch],
+    layout: StationLayout,
+    needed: int,
+    wanted: int,
+    pool: bool,
+    pass_rate: float,
+) -> Iterable[str]:
+    if np.isnan(cells[-1].start):
+        yield "There are events with no time, so all form one period, and drift is not followed."
+    elif len(stretches) < len(cells):
+        yield f"Too few events for {len(cells)} periods: neighbours were joined into {len(stretches)}."
+    counts = np.array([stretch.n_usable for stretch in stretches])
+    if not pool and (borrowers := layout.antenna_ids[(counts < needed).any(axis=0)]).size:
+        yield (
+            f"Antennas {borrowers.tolist()} were usable in fewer than {needed} events of a period. There they "
+            "have the thresholds of all antennas together."
+        )
+    if (fewest := counts.sum(axis=1).min() if pool else counts[counts >= needed].min()) < wanted:
+        error = np.sqrt(pass_rate * (1 - pass_rate) / fewest)
+        yield (
+            f"Few events: a threshold rests on only {fewest} traces, so its pass rate is {100 * pass_rate:g} ± "
+            f"{100 * error:.2g} %. {wanted} would give it to a tenth of itself."
+        )
