@@ -1,0 +1,104 @@
+"""What the analysis found, for a batch of events. Each field declares its unit and meaning."""
+
+from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from radiocnn_modules.containers.waveforms import Fault, Waveforms
+
+
+class FitReason(IntEnum):
+    """Why an event has a direction, or has none. The numbers are stored in files."""
+
+    OK = 0
+    NOT_FITTED = 1
+    TOO_FEW_ANTENNAS = 2
+    COLLINEAR = 3
+    NO_SOLUTION = 4
+    BELOW_HORIZON = 5
+    AMBIGUOUS = 6
+    POOR_FIT = 7
+
+
+class Column(NamedTuple):
+    """A result field. `unit` is NuRadioReco's base unit, spelled for astropy; `blank` stands for "not set"."""
+
+    per_antenna: bool
+    unit: str
+    meaning: str
+    blank: Any
+
+    @property
+    def dtype(self) -> type:
+        return np.uint8 if isinstance(self.blank, IntEnum) else type(self.blank)
+
+
+def _antenna(unit: str, meaning: str, blank: Any = np.nan) -> Any:
+    return field(metadata={"column": Column(True, unit, meaning, blank)})
+
+
+def _station(unit: str, meaning: str, blank: Any = np.nan) -> Any:
+    return field(metadata={"column": Column(False, unit, meaning, blank)})
+
+
+@dataclass(eq=False)
+class Results:
+    """Arrays of shape (events, antennas) or (events,). Start from `Results.blank` and assign to them.
+
+    Attributes
+    ----------
+    method
+        What selected the events: "cnn" or "snr".
+    model
+        The name of the model that gave the scores.
+    """
+
+    antenna_ids: np.ndarray
+    method: str
+    model: str
+
+    fault: np.ndarray = _antenna("", "Why the antenna is set aside", Fault.NONE)
+    score: np.ndarray = _antenna("", "The classifier's output")
+    snr: np.ndarray = _antenna("", "The highest SNR (a power ratio) of the filtered, weighted channels")
+    passed: np.ndarray = _antenna("", "The antenna passed its cut", False)
+    pulse_time: np.ndarray = _antenna("ns", "Envelope peak of the stronger channel, on the trace's own clock")
+    pulse_time_error: np.ndarray = _antenna("ns", "Standard error of pulse_time")
+    pulse_energy: np.ndarray = _antenna("V2 ns", "The pulse's ∫V²dt, summed over the channels")
+    pulse_energy_error: np.ndarray = _antenna("V2 ns", "Standard error of pulse_energy")
+    peak_amplitude: np.ndarray = _antenna("V", "Largest magnitude of the trace that gave pulse_time")
+    peak_amplitude_error: np.ndarray = _antenna("V", "Standard error of peak_amplitude")
+    in_fit: np.ndarray = _antenna("", "The direction rests on this antenna", False)
+
+    selected: np.ndarray = _station("", "Enough antennas passed their cut", False)
+    fit_reason: np.ndarray = _station("", "Why there is a direction, or none", FitReason.NOT_FITTED)
+    zenith: np.ndarray = _station("rad", "Zenith angle of the source")
+    azimuth: np.ndarray = _station("rad", "Azimuth of the source, counter-clockwise from east")
+    direction_error: np.ndarray = _station("rad", "The angle that holds 68 %, from the pulse times' errors")
+    chi2: np.ndarray = _station("", "χ² of the fit, where it has over three antennas with time errors")
+    opening_angle: np.ndarray = _station("rad", "Angle to the particle detector's direction")
+
+    @classmethod
+    def blank(cls, waveforms: Waveforms, method: str = "", model: str = "") -> "Results":
+        """Results that hold only the faults of `waveforms`."""
+        shape = waveforms.faults.shape
+        arrays = {
+            name: np.full(shape if column.per_antenna else shape[0], column.blank, column.dtype)
+            for name, column in COLUMNS.items()
+        }
+        return cls(waveforms.layout.antenna_ids, method, model, **arrays | {"fault": waveforms.faults.copy()})
+
+    def __len__(self) -> int:
+        return len(self.fault)
+
+    def __getitem__(self, events: slice | np.ndarray) -> "Results":
+        return replace(self, **{name: getattr(self, name)[events] for name in COLUMNS})
+
+    def assign(self, events: slice | np.ndarray = slice(None), **columns: np.ndarray) -> None:
+        """Set columns for some events, as in ``results.assign(selected, **fit._asdict())``."""
+        for name, values in columns.items():
+            getattr(self, name)[events] = values
+
+
+COLUMNS: dict[str, Column] = {f.name: f.metadata["column"] for f in fields(Results) if f.metadata}
