@@ -124,7 +124,8 @@ def _read(file: h5py.File) -> Calibration:
         for index, period in enumerate(header.periods)
     )
     _require(all(a.start <= a.end <= b.start for a, b in pairwise(periods)), "its periods are out of order")
-    fingerprints = _array(file, "event_fingerprints").astype(np.uint64).ravel()
+    fingerprints = _array(file, "event_fingerprints")
+    _require(fingerprints.dtype == np.uint64 and fingerprints.ndim == 1, "its fingerprints are not valid")
     return Calibration(
         header.model_name, header.model_identity, periods, header.source, header.notes, fingerprints
     )

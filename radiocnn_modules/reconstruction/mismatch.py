@@ -82,18 +82,18 @@ class MismatchMonitor:
     def check_waveforms(
         self, waveforms: Waveforms, calibration: StationCalibration, band: tuple[float, float] | None = None
     ) -> str | None:
-        """Check trace length, sampling rate and, within `band` (the model's by default), level and spectrum."""
+        """Check length, sampling rate and, within `band` (the model's by default), level and spectrum."""
         if self.causes:
             return None
         self.causes += _sampling_causes(waveforms, calibration.settings)
         station = self._station(waveforms.layout)
         first, station.n_events = station.n_events, station.n_events + len(waveforms)
         sampled = [i - first for i in range(first, station.n_events) if i < WINDOW or i % STRIDE == 0]
-        if sampled:
+        if sampled and self.holds:
             edges = np.linspace(*(band or calibration.settings.band), N_BANDS + 1)
             for comparison in _compare(waveforms[np.array(sampled)], calibration, edges):
                 station.comparisons.append(comparison)
-                if len(station.comparisons) in (EARLY, WINDOW) and (self.holds or first < EARLY):
+                if len(station.comparisons) in (EARLY, WINDOW):
                     self.causes += _background_causes(np.array(station.comparisons), waveforms.layout, edges)
                     if self.causes:
                         break
@@ -104,7 +104,7 @@ class MismatchMonitor:
     def check_passes(
         self, passed: np.ndarray, usable: np.ndarray, layout: StationLayout, expected: float | np.ndarray
     ) -> str | None:
-        """Check the flags `passed` (events, antennas) against the background's `expected` rate per antenna."""
+        """Check the flags `passed` (events, antennas) against background's `expected` rate per antenna."""
         station = self._station(layout)
         while len(passed) and self.holds:
             checkpoint = next(n for n in CHECKPOINTS if n > station.n_flagged_events)
@@ -152,7 +152,8 @@ def pass_rate_causes(
         )
     rates = np.broadcast_to(expected, n_passed.shape)
     return [
-        f"the pass rate of antenna {layout.antenna_ids[a]} is {n_passed[a] / n_usable[a]:.1%}, not {rates[a]:.1%}"
+        f"the pass rate of antenna {layout.antenna_ids[a]} is {100 * n_passed[a] / n_usable[a]:.1f} %, "
+        f"not {100 * rates[a]:.1f} %"
         for a in np.flatnonzero(low | high)[:3]
     ]
 
@@ -210,8 +211,8 @@ def _background_causes(comparisons: np.ndarray, layout: StationLayout, edges: np
     if (excess := np.abs(level) / slack[..., 0]).max() > LEVEL_TOLERANCE_DB:
         worst = np.unravel_index(excess.argmax(), excess.shape)
         causes.append(
-            f"the noise level of channel {layout.channel_ids[worst]} is {10 ** (level[worst] / 20):.3g} times "
-            "the calibrated one"
+            f"the noise level of channel {layout.channel_ids[worst]} is {10 ** (level[worst] / 20):.3g} "
+            "times the calibrated one"
         )
     if (excess := np.abs(shape) / slack[..., 1:]).max() > SPECTRUM_TOLERANCE_DB:
         a, c, band = np.unravel_index(excess.argmax(), excess.shape)

@@ -1,6 +1,5 @@
 """Set every threshold from the user's own background."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from math import ceil
@@ -19,19 +18,20 @@ from radiocnn_modules.containers.distribution import Distribution
 from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.spectra import Spectra
-from radiocnn_modules.dsp.filters import DEFAULT_BAND, frequencies_of
+from radiocnn_modules.dsp.filters import DEFAULT_BAND
 from radiocnn_modules.dsp.spectrum import band_powers
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.calibration import read_calibration
 from radiocnn_modules.io.events import fingerprints
 from radiocnn_modules.networks.model import Model, load_model
+from radiocnn_modules.reconstruction.cuts import PAPER_SLOPE
 from radiocnn_modules.reconstruction.snr_method import SNR_BAND
-from radiocnn_modules.training.periods import Stretch, join_small, measure_stretches
-from radiocnn_modules.training.statistics import measure_statistics
+from radiocnn_modules.training.periods import Stretch, join_small, measure_stretches, spread_evenly
+from radiocnn_modules.training.statistics import Columns, join_columns, measure_statistics
 
 # A threshold with n background samples above it gives its pass rate to 1/sqrt(n) of itself.
 MIN_PASSING, WANTED_PASSING = 10, 100
-PAPER_SLOPE, PAPER_NOISE = 20 / units.mV, 0.02 * units.mV
+PAPER_NOISE = 0.02 * units.mV
 
 
 def calibration_for(model: Model | None, path: str | Path | Calibration | None = None) -> Calibration:
@@ -107,8 +107,7 @@ def calibrate(
     for stretch in stretches:
         _require_enough(stretch, needed, pool, pass_rate)
 
-    frequencies = frequencies_of(example.n_samples, example.sampling_rate)
-    spectra = [Spectra(frequencies, _density(stretch, layout)) for stretch in stretches]
+    spectra = [stretch.spectra(example) for stretch in stretches]
     band = DEFAULT_BAND if model is None else model.manifest.band
     if snr_band is None:
         snr_band = SNR_BAND if band[0] <= SNR_BAND[0] and SNR_BAND[1] <= band[1] else band
@@ -148,26 +147,17 @@ def _require_enough(stretch: Stretch, needed: int, pool: bool, pass_rate: float)
         found = f"{together} in all antennas together" if pool else f"at most {best} per antenna"
         pooling = ", pool the antennas with --pool," if together >= needed else ""
         raise InputError(
-            f"Too few events: a threshold that passes {100 * pass_rate:g} % needs {needed} usable traces, and "
-            f"{stretch.n_events} events hold {found}. Give more background{pooling} or raise --pass-rate."
+            f"Too few events: a threshold that passes {100 * pass_rate:g} % needs {needed} usable traces, "
+            f"and {stretch.n_events} events hold {found}. Give more background{pooling} or raise --pass-rate."
         )
-
-
-def _density(stretch: Stretch, layout: StationLayout) -> np.ndarray:
-    """A channel that was hardly ever usable gets the others' mean."""
-    density = stretch.spectrum.density()
-    enough = stretch.n_usable >= min(stretch.n_usable.max(), 30)
-    measured = enough[:, None] & (stretch.spectrum.weight > 0)
-    density[layout.has_channel & ~measured] = density[measured].mean(axis=0)
-    return density
 
 
 def _noise_rms(spectra: Spectra, band: tuple[float, float], layout: StationLayout) -> float:
     """The median channel's RMS in `band`, which has to hold noise."""
     if not 0 <= band[0] < band[1] <= spectra.frequencies[-1] * 1.01:
         raise InputError(
-            f"The band {band[0] / units.MHz:g}-{band[1] / units.MHz:g} MHz does not lie between zero and half "
-            f"the sampling rate, {spectra.frequencies[-1] / units.MHz:g} MHz. Check --snr-band and the model."
+            f"The band {band[0] / units.MHz:g}-{band[1] / units.MHz:g} MHz must rise, and end by half the "
+            f"sampling rate, {spectra.frequencies[-1] / units.MHz:g} MHz. Check --snr-band and the model."
         )
     density = spectra.density[layout.has_channel]
     inside, everywhere = (
@@ -183,32 +173,29 @@ def _noise_rms(spectra: Spectra, band: tuple[float, float], layout: StationLayou
 
 def _sample_statistics(
     batches: Iterable[EventBatch], model: Model | None, draft: Calibration, quotas: list[int]
-) -> tuple[list[dict[str, np.ndarray]], np.ndarray]:
+) -> tuple[list[Columns], np.ndarray]:
     """The second pass: each period's statistics, for at most its quota of events, and their fingerprints."""
-    columns: list[dict[str, list[np.ndarray]]] = [defaultdict(list) for _ in draft.periods]
+    columns: list[list[Columns]] = [[] for _ in draft.periods]
     seen = [0] * len(draft.periods)
     used = []
     for batch in batches:
         for events, period in draft.split(batch.time):
             index = draft.periods.index(period)
-            ranks = seen[index] + np.arange(len(events) + 1)
+            chosen = events[spread_evenly(seen[index], len(events), quotas[index], period.n_events)]
             seen[index] += len(events)
-            chosen = events[np.diff(ranks * quotas[index] // period.n_events) > 0]
             if chosen.size:
                 sample = batch[chosen]
                 used.append(fingerprints(sample.waveforms))
-                for name, values in measure_statistics(sample, model, period.values).items():
-                    columns[index][name].append(values)
+                columns[index].append(measure_statistics(sample, model, period.values)[0])
     if seen != [period.n_events for period in draft.periods]:
         raise InputError(
             "The second pass over the background gave other events than the first. The files must not change "
             "during the run, and `batches` must return a fresh iterator at each call."
         )
-    samples = [{name: np.concatenate(parts) for name, parts in column.items()} for column in columns]
-    return samples, np.unique(np.concatenate(used))
+    return [join_columns(parts) for parts in columns], np.unique(np.concatenate(used))
 
 
-def _with_distributions(period: Period, samples: dict[str, np.ndarray], min_count: float) -> Period:
+def _with_distributions(period: Period, samples: Columns, min_count: float) -> Period:
     pass_rate = period.values.settings.pass_rate
     distributions = {name: Distribution.of_samples(x, pass_rate, min_count) for name, x in samples.items()}
     return replace(period, values=replace(period.values, distributions=distributions))
@@ -230,12 +217,12 @@ def _notes(
     counts = np.array([stretch.n_usable for stretch in stretches])
     if not pool and (borrowers := layout.antenna_ids[(counts < needed).any(axis=0)]).size:
         yield (
-            f"Antennas {borrowers.tolist()} were usable in fewer than {needed} events of a period. There they "
-            "have the thresholds of all antennas together."
+            f"Antennas {borrowers.tolist()} were usable in fewer than {needed} events of a period. There "
+            "they have the thresholds of all antennas together."
         )
     if (fewest := counts.sum(axis=1).min() if pool else counts[counts >= needed].min()) < wanted:
         error = np.sqrt(pass_rate * (1 - pass_rate) / fewest)
         yield (
-            f"Few events: a threshold rests on only {fewest} traces, so its pass rate is {100 * pass_rate:g} ± "
+            f"Few events: a threshold rests on {fewest} traces, so its pass rate is {100 * pass_rate:g} ± "
             f"{100 * error:.2g} %. {wanted} would give it to a tenth of itself."
         )

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from radiocnn_modules.containers.events import EventBatch
+from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.containers.waveforms import Waveforms
+from radiocnn_modules.dsp.filters import frequencies_of
 from radiocnn_modules.dsp.spectrum import SpectrumSum
 from radiocnn_modules.errors import InputError
 
 SECONDS_PER_DAY = 86400.0
 MAX_STRETCHES = 2000
+MIN_TRACES_PER_SPECTRUM = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,18 @@ class Stretch:
             self.spectrum + other.spectrum,
         )
 
+    def spectra(self, example: Waveforms) -> Spectra:
+        """On the frequencies of `example`. A channel that was hardly ever usable gets the others' mean."""
+        density = self.spectrum.density()
+        enough = self.n_usable >= min(self.n_usable.max(), MIN_TRACES_PER_SPECTRUM)
+        measured = enough[:, None] & (self.spectrum.weight > 0)
+        if not measured.any():
+            raise InputError(
+                "No antenna is usable in the background. Check the detector description's channels."
+            )
+        density[example.layout.has_channel & ~measured] = density[measured].mean(axis=0)
+        return Spectra(frequencies_of(example.n_samples, example.sampling_rate), density)
+
 
 def measure_stretches(batches: Iterable[EventBatch], days: float | None) -> tuple[list[Stretch], Waveforms]:
     """Sum the events, in any order, over a fixed grid of `days`. Those with no time come last.
@@ -49,7 +64,7 @@ def measure_stretches(batches: Iterable[EventBatch], days: float | None) -> tupl
     first = None
     for batch in filter(len, batches):
         first = first or batch.waveforms[:1]
-        _require_alike(batch.waveforms, first)
+        require_alike(batch.waveforms, first)
         cells = (
             np.nan_to_num(batch.time // (days * SECONDS_PER_DAY), nan=np.inf)
             if days
@@ -63,7 +78,7 @@ def measure_stretches(batches: Iterable[EventBatch], days: float | None) -> tupl
                 f"The events span over {MAX_STRETCHES} periods of {days:g} days. Raise --period-days."
             )
     if first is None:
-        raise InputError("There are no events to calibrate on. Give files of forced-trigger events.")
+        raise InputError("There are no background events. Give files of forced-trigger events.")
     return [stretches[cell] for cell in sorted(stretches)], first
 
 
@@ -79,7 +94,14 @@ def join_small(stretches: list[Stretch], min_events: int) -> list[Stretch]:
     return joined
 
 
-def _require_alike(waveforms: Waveforms, first: Waveforms) -> None:
+def spread_evenly(first: int, n: int, quota: int, total: int) -> np.ndarray:
+    """Which of the `n` events from number `first` on belong to an evenly spread `quota` out of `total`."""
+    return np.diff((first + np.arange(n + 1)) * quota // total) > 0
+
+
+def require_alike(waveforms: Waveforms, first: Waveforms) -> None:
+    """Raise unless both have one station, trace length and sampling rate."""
+
     def describe(w: Waveforms) -> str:
         return (
             f"station {w.layout.station_id}, channels {w.layout.channel_ids.tolist()}, "
@@ -88,6 +110,6 @@ def _require_alike(waveforms: Waveforms, first: Waveforms) -> None:
 
     if describe(waveforms) != describe(first):
         raise InputError(
-            f"The events are of two kinds: {describe(first)}; and {describe(waveforms)}. Thresholds depend on "
-            "all of these, so make one calibration for each kind."
+            f"The events are of two kinds: {describe(first)}; and {describe(waveforms)}. Thresholds depend "
+            "on all of these, so take one kind at a time."
         )

@@ -4,29 +4,40 @@ import numpy as np
 
 from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.events import EventBatch
+from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.networks.model import Model
 from radiocnn_modules.reconstruction.cuts import line_statistic
+from radiocnn_modules.reconstruction.pulses import measure_pulses
 from radiocnn_modules.reconstruction.snr_method import weighted_snr
+
+Columns = dict[str, np.ndarray]
 
 
 def measure_statistics(
     batch: EventBatch, model: Model | None, calibration: StationCalibration
-) -> dict[str, np.ndarray]:
-    """Each statistic by name, as (events,), (events, antennas) or (events, antennas, channels).
+) -> tuple[Columns, Waveforms | None]:
+    """Each statistic by name, and the denoised waveforms where the model has a denoiser.
 
-    NaN marks an antenna or channel that is set aside. `calibrate` stores the background's distribution of
-    whatever is returned here, and gives a `calibration` that holds only settings and spectra so far.
+    A statistic is (events,), (events, antennas) or (events, antennas, channels), and NaN for what is set
+    aside. `calibrate` stores the background's distribution of each one; the `calibration` that it gives
+    holds only settings and spectra so far.
     """
     waveforms, spectra = batch.waveforms, calibration.spectra
-    usable = waveforms.usable
     snr, _ = weighted_snr(waveforms, spectra, calibration.settings.snr_band)
-    statistics = {"snr": np.where(usable[..., None] & waveforms.layout.has_channel, snr, np.nan)}
+    statistics = {"snr": where_usable(snr, waveforms)}
+    denoised = None
     if model is not None:
-        score = model.classify(waveforms, spectra)
-        peak = np.where(usable, np.abs(model.denoise(waveforms, spectra).traces).max(axis=(2, 3)), np.nan)
-        statistics |= {
-            "score": score,
-            "denoised_peak": peak,
-            "line": line_statistic(score, peak, calibration.cut_slope),
-        }
-    return statistics
+        statistics["score"] = model.classify(waveforms, spectra)
+    if model is not None and "denoiser" in model.networks:
+        denoised = model.denoise(waveforms, spectra)
+        statistics["denoised_peak"] = peak = measure_pulses(denoised).peak_amplitude
+        statistics["line"] = line_statistic(statistics["score"], peak, calibration.cut_slope)
+    return statistics, denoised
+
+
+def where_usable(per_channel: np.ndarray, waveforms: Waveforms) -> np.ndarray:
+    return np.where(waveforms.usable[..., None] & waveforms.layout.has_channel, per_channel, np.nan)
+
+
+def join_columns(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
