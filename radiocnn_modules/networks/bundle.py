@@ -55,6 +55,11 @@ def write_bundle(
                 entries.append(NetworkFile(role=role, antenna_id=antenna_id, file=name, sha256=checksum))
         text = manifest.model_copy(update={"networks": tuple(entries)}).model_dump_json(indent=2)
         (temporary / MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")
+    # Networks of a bundle that this one replaced.
+    for role in networks:
+        for path in Path(folder).glob(f"{role}-{'[0-9a-f]' * 8}.npz"):
+            if all(entry.file != path.name for entry in entries):
+                path.unlink()
 
 
 def read_manifest(folder: Path) -> Manifest:

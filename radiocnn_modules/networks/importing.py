@@ -12,24 +12,38 @@ from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.paper import PaperModel, role_of
 
 
-def import_keras(files: Sequence[tuple[int | None, Path]], name: str, **fields: Any) -> PaperModel:
+def import_keras(
+    files: Sequence[tuple[int | None, Path]],
+    name: str,
+    n_samples: int | None = None,
+    pulse_range: tuple[int, int] | None = None,
+    **fields: Any,
+) -> PaperModel:
     """Join Keras files that take peak-normalised traces. Each one's output tells its role.
 
     Parameters
     ----------
     files
         Each with the id of its antenna, or None for all antennas.
+    n_samples
+        The training length. By default the first file's, or the paper's if that takes any length.
+    pulse_range
+        By default the middle half, because a dense layer is blind where it has seen no pulses.
     **fields
-        Of the `Manifest`, where they are not the paper's. Length and channels come from the first file.
+        Of the `Manifest`, where they are not the paper's.
     """
     read = [(antenna_id, path, read_keras_file(path)) for antenna_id, path in files]
     topology = read[0][2].topology
-    n_samples = fields.pop("n_samples", topology.n_samples or Manifest.model_fields["n_samples"].default)
+    n_samples = n_samples or topology.n_samples or Manifest.model_fields["n_samples"].default
     with explained(f"Cannot make the model '{name}'", "Check the settings against the networks."):
-        # A dense layer learns where the training pulses lay, so trust only the middle unless told more.
-        fields.setdefault("pulse_range", (n_samples // 4, n_samples - n_samples // 4))
-        fields.setdefault("description", "Imported from " + ", ".join(path.name for _, path in files))
-        manifest = Manifest(name=name, n_samples=n_samples, n_channels=topology.n_channels, **fields)
+        manifest = Manifest(
+            name=name,
+            n_samples=n_samples,
+            n_channels=topology.n_channels,
+            pulse_range=pulse_range or (n_samples // 4, n_samples - n_samples // 4),
+            description="Imported from " + ", ".join(path.name for _, path in files),
+            **fields,
+        )
     networks: Networks = {}
     for antenna_id, path, network in read:
         role = role_of(network, manifest.n_channels, n_samples, path.name)

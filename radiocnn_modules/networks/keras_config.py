@@ -73,6 +73,8 @@ def _tensor_names(nested: Any) -> Iterator[str]:
     """The layers named in nested lists and dicts, where a tensor is [layer, call, output]."""
     if isinstance(nested, dict) and "keras_history" in nested.get("config", ()):
         yield nested["config"]["keras_history"][0]
+    elif isinstance(nested, dict) and nested.get("class_name") in ("__numpy__", "__tensor__"):
+        raise ValueError("a layer is called with a constant array; only layers' outputs can be used")
     elif isinstance(nested, dict):
         yield from _tensor_names(list(nested.values()))
     elif isinstance(nested, list) and nested and isinstance(nested[0], str):

@@ -15,6 +15,7 @@ from radiocnn_modules.networks.failures import explained
 from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.network import Network
 from radiocnn_modules.networks.normalisation import peak_scale
+from radiocnn_modules.networks.onnx_blocks import block_graph, stages_of
 from radiocnn_modules.networks.onnx_layers import direct_graph
 from radiocnn_modules.networks.runtime import Runner
 from radiocnn_modules.networks.windows import Windows, windows_for
@@ -61,6 +62,11 @@ class PaperModel(Model):
             traces = self._windows(grid).join(outputs[:, :, : has_channel.shape[1]])
             denoised[rows] = grid.backward(traces) * has_channel[rows[1], :, None]
         return waveforms.with_traces(denoised)
+
+    def _compile(self, network: Network) -> Runner:
+        if stages := stages_of(network):
+            return Runner(block_graph(stages, self.manifest.n_samples), chunk_samples=8000)
+        return super()._compile(network)
 
     def _windows(self, grid: Grid) -> Windows:
         return windows_for(grid.n_samples, self.manifest.n_samples, self.manifest.pulse_range)
