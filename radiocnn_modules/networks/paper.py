@@ -6,6 +6,7 @@ import numpy as np
 
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.containers.waveforms import Waveforms
+from radiocnn_modules.dsp.filters import apply_response
 from radiocnn_modules.dsp.resampling import Grid
 from radiocnn_modules.dsp.snr import noise_power
 from radiocnn_modules.errors import InputError
@@ -23,6 +24,8 @@ from radiocnn_modules.networks.windows import Windows, windows_for
 # The denoiser's error is a share of the pulse, the raw trace's is the noise. Between these ratios of
 # denoised peak to noise RMS the output fades over to the input, which is then the better estimate.
 STRONG_PULSE = (100.0, 300.0)
+# The part of the band, at each end, that is faded out to measure that noise.
+SOFT_EDGE = 0.15
 
 
 class PaperModel(Model):
@@ -44,7 +47,7 @@ class PaperModel(Model):
     def classify(self, waveforms: Waveforms, spectra: Spectra | None = None) -> np.ndarray:
         scores = np.full(waveforms.faults.shape, np.nan, np.float32)
         for run, rows, grid in self.blocks("classifier", waveforms):
-            inputs, _ = self._normalised_windows(waveforms.traces[rows], grid)
+            inputs, _ = self._normalised_windows(grid.forward(waveforms.traces[rows]), grid)
             (outputs,) = run(inputs.reshape(-1, *inputs.shape[2:]))
             scores[rows] = outputs.reshape(inputs.shape[:2]).max(axis=1)
         # ONNX Runtime's sigmoid is an approximation that can overshoot by a rounding error.
@@ -56,11 +59,12 @@ class PaperModel(Model):
         denoised = np.zeros(waveforms.traces.shape, np.float32)
         has_channel = waveforms.layout.has_channel
         for run, rows, grid in self.blocks("denoiser", waveforms, where):
-            inputs, scale = self._normalised_windows(waveforms.traces[rows], grid)
+            noisy = grid.forward(waveforms.traces[rows])
+            inputs, scale = self._normalised_windows(noisy, grid)
             outputs = run(inputs.reshape(-1, *inputs.shape[2:]))[0].reshape(inputs.shape)
-            outputs = _keep_strong_pulses(inputs, outputs) * scale
-            traces = self._windows(grid).join(outputs[:, :, : has_channel.shape[1]])
-            denoised[rows] = grid.backward(traces) * has_channel[rows[1], :, None]
+            clean = self._windows(grid).join(outputs[:, :, : noisy.shape[1]] * scale)
+            clean = _keep_strong_pulses(noisy, clean, grid.frequencies, self.manifest.band)
+            denoised[rows] = grid.backward(clean) * has_channel[rows[1], :, None]
         return waveforms.with_traces(denoised)
 
     def _compile(self, network: Network) -> Runner:
@@ -73,7 +77,6 @@ class PaperModel(Model):
 
     def _normalised_windows(self, traces: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """(rows, windows, channels, samples), with zeros for channels that the antennas lack; the scale."""
-        traces = grid.forward(traces)
         if lacking := self.manifest.n_channels - traces.shape[1]:
             traces = np.pad(traces, [(0, 0), (0, lacking), (0, 0)])
         windows = self._windows(grid).cut(traces)
@@ -81,11 +84,17 @@ class PaperModel(Model):
         return windows / scale, scale
 
 
-def _keep_strong_pulses(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    noise = np.sqrt(noise_power(inputs).max(axis=-1))[..., None, None]
+def _keep_strong_pulses(
+    noisy: np.ndarray, clean: np.ndarray, frequencies: np.ndarray, band: tuple[float, float]
+) -> np.ndarray:
+    # A box-filtered pulse rings through the whole trace. Softer edges keep that from counting as noise.
+    depth = np.minimum(frequencies - band[0], band[1] - frequencies) / (band[1] - band[0])
+    soft_band = np.sin(np.pi / 2 * np.clip(depth / SOFT_EDGE, 0, 1)) ** 2
+    scale = peak_scale(noisy)
+    noise = np.sqrt(noise_power(apply_response(noisy / scale, soft_band)).max(axis=-1))[:, None, None]
     low, high = STRONG_PULSE
-    share = np.clip((peak_scale(outputs) / np.maximum(noise, 1e-9) - low) / (high - low), 0, 1)
-    return outputs + share * (inputs - outputs) if share.any() else outputs
+    share = np.clip((peak_scale(clean / scale) / np.maximum(noise, 1e-9) - low) / (high - low), 0, 1)
+    return clean + share * (noisy - clean) if share.any() else clean
 
 
 def role_of(network: Network, n_channels: int, n_samples: int, name: str) -> str:

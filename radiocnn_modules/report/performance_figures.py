@@ -16,6 +16,7 @@ Numbers = dict[str, Any]
 METHOD_NAMES = {"line": "score and denoised peak", "score": "score alone", "snr": "SNR method"}
 KINDS = {"signal": ("with a pulse", "C0"), "background": ("background", "C2")}
 METHOD_COLOURS = {"line": "C3", "score": "C1", "snr": "C0"}
+MIN_PER_POINT = 5
 SNR_LABEL = "SNR of the louder channel (Eq. 1)"
 
 
@@ -25,7 +26,7 @@ def draw_snr_distributions(part: Numbers) -> Figure:
         for kind, (label, colour) in KINDS.items():
             ax.stairs(part[kind][channel], part["edges"], label=label, color=colour)
         ax.set(xscale="log", yscale="log", xlabel="SNR (Eq. 1); the end bins hold the overflow")
-        ax.set(ylabel="Traces", title=f"Channel {channel} of each antenna")
+        ax.set(ylabel="Traces", title=f"Polarisation {channel}, all antennas")
     axes[0, 0].legend(title=f"Mean background SNR {part['background_mean']:.1f}")
     return figure
 
@@ -40,8 +41,8 @@ def draw_classifier(part: Numbers) -> Figure:
     scores.axvline(part["threshold"], color="k", linestyle=":")
     scores.set(yscale="log", xlabel="Score", ylabel="Antennas")
     rates.set(ylabel=f"Score ≥ {part['threshold']} (%)", ylim=(-2, 102))
-    scores.legend(loc="upper center")
-    rates.legend()
+    scores.legend(loc="upper center", framealpha=1)
+    rates.legend(loc="center right")
     return figure
 
 
@@ -59,7 +60,7 @@ def draw_example(part: Numbers) -> Figure:
             trace = np.array(part[name][channel]) * 1e3
             times.plot(np.arange(len(trace)) / rate, trace, label=name, **style)
             spectra.plot(frequencies_of(len(trace), rate) * 1e3, np.abs(fft.rfft(trace)) / rate, **style)
-        times.set(ylabel=f"Channel {channel} (mV)")
+        times.set(ylabel=f"Polarisation {channel} (mV)")
         spectra.set(ylabel="Amplitude (mV/GHz)", yscale="log", ylim=(top / 1e3, top * 2))
     axes[0, 0].set_title(f"SNR {part['snr']:.0f}, score {part['score']:.2f}")
     axes[0, 0].legend(ncols=3)
@@ -83,7 +84,8 @@ def draw_denoiser(part: Numbers) -> Figure:
         spread.axhline(ideal, color="k", linestyle=":")
         spread.set(ylabel=label, xlabel="", title="Median and central 68 %")
         error.set(ylabel="68 % of errors lie below" + ("" if ideal else " (ns)"))
-        error.set_yscale("symlog", linthresh=0.01)
+        if any(part[name]["raw"]["by_snr"]):
+            error.set_yscale("log")
     axes[0, 1].set_yscale("symlog", linthresh=1)
     axes[0, 0].legend()
     return figure
@@ -139,7 +141,8 @@ def _panels(rows: int, columns: int, **sharing: Any) -> tuple[Figure, np.ndarray
 
 
 def _draw_by_snr(ax: Axes, edges: Any, figures: list[Numbers | None], scale: float = 1, **style: Any) -> None:
-    """One point with its interval for each bin that has one."""
+    """One point with its interval for each bin that is not all but empty."""
+    figures = [f if f and f.get("of", MIN_PER_POINT) >= MIN_PER_POINT else None for f in figures]
     value, low, high = (
         scale * np.array([figure and figure[key] for figure in figures], float)
         for key in ("value", "low", "high")

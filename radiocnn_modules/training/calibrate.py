@@ -130,7 +130,8 @@ def calibrate(
         )
         for s, x in zip(stretches, spectra, strict=True)
     )
-    draft = Calibration(model and model.name, model and model.identity, periods, source)
+    name, identity = (None, None) if model is None else (model.name, model.identity)
+    draft = Calibration(name, identity, periods, source)
 
     total = sum(stretch.n_events for stretch in stretches)
     quotas = [max(max_events * stretch.n_events // total, wanted) for stretch in stretches]

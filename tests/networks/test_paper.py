@@ -58,6 +58,13 @@ def test_a_very_strong_pulse_escapes_the_networks_error(model, n_samples):
     assert np.abs(denoised.traces - signal).max() < 5 * NOISE
 
 
+def test_the_ringing_of_a_strong_pulse_is_not_taken_for_noise(model):
+    steep = box_filter(np.roll(np.fft.irfft(np.fft.rfftfreq(1000).clip(0.01) ** -2), 500), 1.0)
+    signal = 1000 * NOISE * steep / steep.max()
+    denoised = model.denoise(waveforms_of(noise(1, 1, 2, 1000) + signal))
+    assert np.abs(denoised.traces - signal).max() < 5 * NOISE
+
+
 def test_unusable_and_unwanted_antennas_are_left_out(model):
     waveforms = waveforms_of(noise(2, 2, 2, 1000))
     waveforms.faults[0, 1] = Fault.SATURATED
