@@ -1,11 +1,14 @@
 """A batch of events: waveforms, identity, the particle detector's reconstruction and simulated truth."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from radiocnn_modules.containers.waveforms import Waveforms
+
+Batch = TypeVar("Batch")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,3 +86,17 @@ class EventBatch(PerEvent):
     time: np.ndarray
     reference: Reference
     truth: Truth | None = None
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """Join containers along the event axis. Fields that are no arrays come from the first."""
+    first: Any = batches[0]
+    if isinstance(first, np.ndarray):
+        return np.concatenate(batches)  # type: ignore[call-overload]
+    if not isinstance(first, PerEvent | Waveforms):
+        return first
+    names = [field.name for field in fields(first)]
+    joined: Any = replace(
+        first, **{name: concatenate([getattr(batch, name) for batch in batches]) for name in names}
+    )
+    return joined
