@@ -30,7 +30,7 @@ MODELS = {
         Manifest(
             name="paper", description="The paper's classifier and denoiser, trained on simulation alone."
         ),
-        Plan(epochs={"classifier": 25, "denoiser": 40}, one_channel_fraction=0.05),
+        Plan(epochs={"classifier": 26, "denoiser": 30}, one_channel_fraction=0.05),
     ),
 }
 

@@ -1,8 +1,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-import NuRadioReco
 import numpy as np
+import NuRadioReco
 import pytest
 from click.testing import CliRunner
 
