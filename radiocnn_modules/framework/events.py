@@ -30,7 +30,7 @@ _RADIUS_68 = 1.51
 
 
 def to_event(batch: EventBatch, index: int) -> Event:
-    """One event, with the reference as ``HybridShower("IceTop")`` and the truth as simulated shower and channels."""
+    """One event: the reference as ``HybridShower("IceTop")``, the truth as sim shower and sim channels."""
     evt = Event(int(batch.run[index]), int(batch.event[index]))
     station = Station(batch.waveforms.layout.station_id)
     evt.set_station(station)
@@ -180,7 +180,7 @@ def _joined(singles: list[Waveforms]) -> Waveforms:
         elif single.traces.any():
             raise InputError(
                 f"The events mix traces of {model.n_samples} samples at {model.sampling_rate:g} GHz with "
-                f"{single.n_samples} at {single.sampling_rate:g} GHz. Resample them, or put them in separate files."
+                f"{single.n_samples} at {single.sampling_rate:g} GHz. Resample them, or split the file."
             )
     start_times = np.concatenate([single.start_times for single in singles])
     return replace(

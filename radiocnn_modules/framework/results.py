@@ -33,11 +33,11 @@ class StationResults(SimpleNamespace):
 def get_results(station: "Station") -> StationResults:
     """What radiocnn's modules found in this station, as in ``get_results(station).antennas[1].score``."""
     record = read_record(station)
-    if "antenna_ids" not in record:
+    if "antenna_ids" not in record and "opening_angle" not in record:
         raise InputError(
-            f"Station {station.get_id()} has no radiocnn results. Run cnnClassifier or snrReferenceSelector first."
+            f"Station {station.get_id()} has no radiocnn results. Run cnnClassifier or a selector first."
         )
-    ids = record["antenna_ids"]
+    ids = record.get("antenna_ids", [])
     antennas = {antenna_id: AntennaResults() for antenna_id in ids}
     results = StationResults(method=record.get("method"), model=record.get("model"))
     for name, column in COLUMNS.items():
@@ -48,7 +48,7 @@ def get_results(station: "Station") -> StationResults:
                 setattr(antenna, name, _presented(value, column.blank))
         else:
             setattr(results, name, _presented(record.get(name, column.blank), column.blank))
-    results.antennas = antennas
+    results.antennas, results.input_traces = antennas, record.get("input_traces")
     return results
 
 

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 # The paper's line is score > intercept - 20 × denoised peak. It states no unit; mV fits its Fig. 8.
-PAPER_SLOPE = 20.0
-_MILLIVOLT = 1e-3
+PAPER_SLOPE = 20 / 1e-3
 MAX_OPENING_ANGLE = np.deg2rad(7.0)
 
 # The default coincidence is one that independent antennas, each passing 5 % of background, rarely reach.
@@ -16,8 +15,8 @@ _CHANCE_COINCIDENCE = 2e-3
 
 
 def line_statistic(score: np.ndarray, denoised_peak: np.ndarray, slope: float = PAPER_SLOPE) -> np.ndarray:
-    """score + slope × peak / mV, for a peak in volts. An antenna passes where this exceeds the intercept."""
-    return score + slope / _MILLIVOLT * denoised_peak
+    """score + slope × peak, with the slope per volt. An antenna passes where this exceeds the intercept."""
+    return score + slope * denoised_peak
 
 
 def coincidence(passed: np.ndarray, usable: np.ndarray, min_antennas: int | None = None) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from NuRadioReco.utilities import units
 
-# East, north and up, in µT. radiotools' "southpole" field points 8.9° away from this, the paper's.
-SOUTH_POLE_FIELD = np.array([-8.557, 14.399, 51.96])
+# East, north and up. radiotools' "southpole" field points 8.9° away from this, the paper's.
+SOUTH_POLE_FIELD = np.array([-8.557, 14.399, 51.96]) * units.microtesla
 
 
 def unit_vectors(zenith: ArrayLike, azimuth: ArrayLike) -> np.ndarray:

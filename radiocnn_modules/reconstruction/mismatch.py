@@ -18,8 +18,8 @@ from radiocnn_modules.dsp.spectrum import QUIET_SNR, band_powers, periodogram
 # first EARLY give one at twice the tolerance, so that a gross mismatch shows in a short run too.
 WINDOW, STRIDE, EARLY = 32, 64, 4
 N_BANDS = 10
-LEVEL_TOLERANCE_DB = 3.0
-SPECTRUM_TOLERANCE_DB = 5.0
+# Drifting lines move one simulated channel's level by up to 3 dB, and one of its sub-bands by up to 4 dB.
+STATION_TOLERANCE_DB, CHANNEL_TOLERANCE_DB, SPECTRUM_TOLERANCE_DB = 2.5, 4.5, 6.0
 # A sub-band counts as empty this far below the channel's median one, and as filtered out at half of it.
 EMPTY_DB = 30.0
 SAMPLING_TOLERANCE = 1.15
@@ -208,7 +208,8 @@ def _background_causes(comparisons: np.ndarray, layout: StationLayout, edges: np
         steps = np.flatnonzero(np.diff(emptied, prepend=False, append=False)).reshape(-1, 2)
         gaps = " and ".join(f"{low * 1e3:.0f}-{high * 1e3:.0f}" for low, high in edges[steps])
         return [f"the band differs, with almost no power at {gaps} MHz"]
-    if (excess := np.abs(level) / slack[..., 0]).max() > LEVEL_TOLERANCE_DB:
+    excess = np.abs(level) / slack[..., 0]
+    if excess.max() > CHANNEL_TOLERANCE_DB or np.median(excess[layout.has_channel]) > STATION_TOLERANCE_DB:
         worst = np.unravel_index(excess.argmax(), excess.shape)
         causes.append(
             f"the noise level of channel {layout.channel_ids[worst]} is {10 ** (level[worst] / 20):.3g} "

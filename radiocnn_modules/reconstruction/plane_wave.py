@@ -142,7 +142,7 @@ def _best_on_sphere(
     up: np.ndarray,
     flat: np.ndarray,
 ) -> np.ndarray:
-    """Descend from both mirror images. The lower wins if it is in the sky, fits better, and heights can tell."""
+    """Descend from both mirror images. The lower wins if heights favour it, and it is in the sky."""
     u = np.stack([upper, lower])
 
     def cost(vectors: np.ndarray) -> np.ndarray:
@@ -166,7 +166,7 @@ def _best_on_sphere(
 
 
 def _angular_spread(u: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """The RMS error per axis on the sky, from the trace and determinant of χ²'s curvature in the tangent plane."""
+    """The RMS error per axis on the sky, from the curvature of χ² in the tangent plane."""
     trace = (moments * (1 - u**2)).sum(axis=-1)
     determinant = (u**2 * moments[:, [1, 2, 0]] * moments[:, [2, 0, 1]]).sum(axis=-1)
     return np.sqrt(np.abs(trace) / (2 * np.maximum(determinant, 1e-12 * moments[:, 2] ** 2)))

@@ -36,7 +36,12 @@ def weighted_snr(
     return snr(filtered), waveforms.with_traces(filtered)
 
 
-def passes_snr(channel_snr: np.ndarray, thresholds: np.ndarray, waveforms: Waveforms) -> np.ndarray:
+def antenna_snr(channel_snr: np.ndarray, waveforms: Waveforms) -> np.ndarray:
+    """(events, antennas): the highest SNR of each antenna's channels; NaN where it is set aside."""
+    return np.where(waveforms.usable, channel_snr.max(axis=-1), np.nan)
+
+
+def passes_snr(channel_snr: np.ndarray, thresholds: np.ndarray | float, waveforms: Waveforms) -> np.ndarray:
     """(events, antennas): True where a channel of a usable antenna exceeds its threshold."""
     return ((channel_snr > thresholds) & waveforms.layout.has_channel).any(axis=-1) & waveforms.usable
 

@@ -37,7 +37,8 @@ def with_line(batch):
     ("batch", "cause"),
     [
         (events(4, rms=10 * RMS), "noise level of channel"),
-        (events(40, rms=RMS * np.array([[1, 1], [1, 1], [0.6, 1]])), "noise level of channel 4 is 0.[56]"),
+        (events(40, rms=RMS * np.array([[1, 1], [1, 1], [0.5, 1]])), "noise level of channel 4 is 0.[45]"),
+        (events(40, rms=1.5 * RMS), "noise level .* is 1.5"),
         (with_pulses(events(40, rms=3 * RMS), 40 * RMS), "noise level"),
         (events(40, band=(0.1, 0.23)), "band differs.* 70-98 and 238-350 MHz"),
         (with_line(events(40)), r"spectrum of channel 3 is off by \+\d dB at 182-210 MHz"),
