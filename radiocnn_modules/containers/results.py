@@ -1,5 +1,7 @@
 """What the analysis found, for a batch of events. Each field declares its unit and meaning."""
 
+# ruff: noqa: RUF009 - the calls in the class body return dataclass fields
+
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -23,7 +25,7 @@ class FitReason(IntEnum):
 
 
 class Column(NamedTuple):
-    """A result field. `unit` is NuRadioReco's base unit, spelled for astropy; `blank` stands for "not set"."""
+    """A field. `unit` is NuRadioReco's base unit, spelled for astropy; `blank` means "not set"."""
 
     per_antenna: bool
     unit: str
@@ -78,6 +80,10 @@ class Results:
     direction_error: np.ndarray = _station("rad", "The angle that holds 68 %, from the pulse times' errors")
     chi2: np.ndarray = _station("", "χ² of the fit, where it has over three antennas with time errors")
     opening_angle: np.ndarray = _station("rad", "Angle to the particle detector's direction")
+    statistic: np.ndarray = _station("", "The station search's evidence for a shower, from all antennas")
+    false_alarm_probability: np.ndarray = _station("", "The share of background with a higher statistic")
+    guided: np.ndarray = _station("", "Searched along the reference: the opening angle is no check", False)
+    extrapolated: np.ndarray = _station("", "false_alarm_probability is beyond the background sample", False)
 
     @classmethod
     def blank(cls, waveforms: Waveforms, method: str = "", model: str = "") -> "Results":

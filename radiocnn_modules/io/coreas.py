@@ -109,7 +109,8 @@ def _shower(name: str, settings: Mapping[str, Any], observers: Observers, declin
             raise ValueError(f"observer {observer} holds numbers that are not finite.")
         if step <= 0 or not np.allclose(np.diff(table[:, 0]), step, rtol=0.05, atol=0):
             raise ValueError(
-                f"observer {observer} is not sampled every {step:g} s. Simulate with ResolutionReductionScale = 0."
+                f"observer {observer} is not sampled every {step:g} s. "
+                "Simulate with ResolutionReductionScale = 0."
             )
     sin, cos = np.sin(declination), np.cos(declination)
     to_east_north_up = np.array([[sin, -cos, 0], [cos, sin, 0], [0, 0, 1]])

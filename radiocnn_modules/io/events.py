@@ -143,7 +143,7 @@ def read_events(
 
 
 def largest_batch(waveforms: Waveforms) -> int:
-    """How many events like these fit into a batch, so that long traces or large stations need no more memory."""
+    """How many events like these fit into a batch, so that long traces need no more memory."""
     return max(1, MAX_BATCH_SAMPLES // waveforms.traces[0].size)
 
 

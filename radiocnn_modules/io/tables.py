@@ -56,21 +56,15 @@ def read_response(path: str | Path | None = None) -> ElectronicsResponse:
     return ElectronicsResponse(grid, np.array(gains), np.array(phases), channel_ids if name else None)
 
 
-def read_spectrum(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
-    """Read ``frequency_mhz`` and every column in dB.
-
-    Returns
-    -------
-    frequencies : (frequencies,), ascending
-    power_db : (columns, frequencies), in the order of the table's columns
-    """
+def read_spectrum(path: str | Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Read ``frequency_mhz``, ascending, and by its name each column that ends in ``_db``."""
     table = TextTable.read(path, "frequency")
     frequency = _frequencies(table)
-    columns = [table.numbers(name) for name in table.columns if name.endswith("_db")]
-    if not columns:
-        raise table.lacks("for each channel whose name ends in _db")
     rows = _ascending(table, frequency, np.ones(len(frequency), bool))
-    return frequency[rows], np.array(columns)[:, rows]
+    power_db = {name: table.numbers(name)[rows] for name in sorted(table.columns) if name.endswith("_db")}
+    if not power_db:
+        raise table.lacks("for each channel whose name ends in _db")
+    return frequency[rows], power_db
 
 
 def read_reference(path: str | Path) -> ReferenceTable:

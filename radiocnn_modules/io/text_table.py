@@ -134,7 +134,8 @@ def _csv_rows(text: str, keys: tuple[str, ...]) -> tuple[list[str], dict[int, li
     rows = {}
     for cells in reader:
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells[0].startswith("#"):
+        # A spreadsheet's #DIV/0! or #N/A is a bad value, not a comment.
+        if not any(cells) or re.match(r"#(?![A-Z/0]+[!?]$|N/A$)", cells[0]):
             continue
         line = start + 1 + reader.line_num
         if len(cells) < len(names) or any(cells[len(names) :]):
