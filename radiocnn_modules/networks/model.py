@@ -9,12 +9,13 @@ from radiocnn_modules.networks.base import Model
 from radiocnn_modules.networks.bundle import MANIFEST_FILE, read_manifest, read_networks
 from radiocnn_modules.networks.importing import import_keras
 from radiocnn_modules.networks.paper import PaperModel
+from radiocnn_modules.networks.whitened import WhitenedModel
 
 __all__ = ["ARCHITECTURES", "Model", "load_model", "shipped_models"]
 
 logger = logging.getLogger("NuRadioReco.radiocnn")
 
-ARCHITECTURES: dict[str, type[Model]] = {"paper": PaperModel}
+ARCHITECTURES: dict[str, type[Model]] = {"paper": PaperModel, "whitened": WhitenedModel}
 SHIPPED = Path(__file__).with_name("shipped")
 
 
