@@ -37,7 +37,8 @@ class CalibratedModule(Module):
     ) -> StationCalibration | None:
         if self._calibration is None:
             return None
-        return self._calibration.period_at(station_time(station, evt)).for_layout(layout)
+        time = station_time(station, evt) if len(self._calibration.periods) > 1 else None
+        return self._calibration.period_at(time).for_layout(layout)
 
     def _warn(self, mismatch: str | None) -> None:
         if mismatch:

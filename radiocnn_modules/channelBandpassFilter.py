@@ -14,6 +14,7 @@ from NuRadioReco.utilities.signal_processing import get_filter_response
 
 from radiocnn_modules.dsp.faults import channel_faults
 from radiocnn_modules.dsp.filters import apply_response
+from radiocnn_modules.errors import InputError
 from radiocnn_modules.framework.detector import Detector
 from radiocnn_modules.framework.module import Module, module_run
 from radiocnn_modules.framework.settings import check_passband
@@ -114,6 +115,10 @@ class channelBandpassFilter(Module):
         roll_width: float,
         half_hann_percent: float,
     ) -> None:
+        if "FIR" in kind:
+            # Its edges may be None or reversed: a low-pass, a high-pass or a band-stop.
+            edges = [edge for edge in band if edge is not None]
+            check_passband((min(edges), max(edges)), rate)
         traces = np.array([channel.get_trace() for channel in channels])
         faults = channel_faults(traces)
         for row in faults.nonzero()[0]:
@@ -136,8 +141,17 @@ class channelBandpassFilter(Module):
 
 @lru_cache(maxsize=256)
 def _response(
-    n_samples: int, rate: float, band: tuple[float, float], kind: str, *settings: Any
+    n_samples: int,
+    rate: float,
+    band: tuple[float, float],
+    kind: str,
+    order: int,
+    rp: float | None,
+    roll_width: float,
 ) -> np.ndarray:
     if kind in _DEFINED_BY_PASSBAND:
         check_passband(band, rate)
-    return get_filter_response(fft.freqs(n_samples, rate), list(band), kind, *settings).astype(complex)
+    if kind == "gaussian_tapered" and roll_width > rate / 2:
+        raise InputError(f"roll_width is {roll_width:g} GHz. Give it with its unit, as in 2.5 * units.MHz.")
+    frequencies = fft.freqs(n_samples, rate)
+    return get_filter_response(frequencies, list(band), kind, order, rp, roll_width).astype(complex)

@@ -6,7 +6,7 @@ from NuRadioReco.framework.station import Station
 from radiocnn_modules._calibrated import DEFAULT_MODEL, CalibrationSource, ModelSource, NetworkModule
 from radiocnn_modules.framework.detector import Detector
 from radiocnn_modules.framework.module import module_run
-from radiocnn_modules.framework.progress import refuse_denoised, start_analysis
+from radiocnn_modules.framework.progress import refuse_denoised, remember_spectra, start_analysis
 from radiocnn_modules.framework.results import put_columns
 
 
@@ -40,4 +40,6 @@ class cnnClassifier(NetworkModule):
         self._count_faults(waveforms)
         if calibration:
             self._store_thresholds(record, calibration)
+            if self._model.manifest.normalisation != "peak":
+                remember_spectra(record, calibration)
             self._warn(self.monitor.check_waveforms(waveforms, calibration))

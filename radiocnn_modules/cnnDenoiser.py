@@ -10,6 +10,7 @@ from radiocnn_modules.framework.module import module_run
 from radiocnn_modules.framework.progress import (
     forget_direction,
     refuse_denoised,
+    require_same_spectra,
     start_analysis,
     store_pulses,
 )
@@ -41,14 +42,18 @@ class cnnDenoiser(NetworkModule):
 
     @module_run
     def run(self, evt: Event, station: Station, det: Detector) -> None:
-        """Replace the traces, and store each antenna's ``pulse_time``, ``pulse_energy`` and ``peak_amplitude``."""
+        """Replace the traces, and store the time, energy and amplitude of each antenna's pulse."""
         refuse_denoised(station, "cnnDenoiser")
         waveforms = self._read(evt, station, det)
         calibration = self._calibration_at(evt, station, waveforms.layout)
+        record = read_record(station)
+        if record.get("classifier") == self._model.identity:
+            require_same_spectra(record, calibration, "cnnDenoiser")
+        elif calibration:
+            self._warn(self.monitor.check_waveforms(waveforms, calibration))
         denoised = self._model.denoise(waveforms, calibration.spectra if calibration else None)
 
-        record = read_record(station)
-        if record.get("method") != "cnn":
+        if not record.get("method"):
             record = start_analysis(station, waveforms, method="cnn", model=self._model.name)
         forget_direction(station, record)
         record["denoiser"] = self._model.identity

@@ -30,14 +30,15 @@ class directionCut(Module):
         reference
             The name of the event's ``HybridShower`` that holds the particle detector's zenith and azimuth.
         """
-        if not 0 < max_angle <= math.pi or max_angle == round(max_angle):
+        # A large angle that is a round number of radians was meant in degrees.
+        if not 0 < max_angle <= math.pi or 0.5 <= max_angle == round(max_angle, 2):
             raise InputError(f"max_angle is {max_angle} rad. Give it with its unit, such as 7 * units.deg.")
         self._max_angle, self._reference = max_angle, reference
         self._start()
 
     @module_run
     def run(self, evt: Event, station: Station, det: Detector) -> bool:
-        """Store ``opening_angle``, and return whether it is small. False where either direction is lacking."""
+        """Store ``opening_angle``, and return whether it is small. False without both directions."""
         if not station.has_parameter(stnp.zenith):
             if "fit_reason" not in read_record(station):
                 raise InputError(
@@ -54,7 +55,7 @@ class directionCut(Module):
             self.counts[_NO_REFERENCE] += 1
             if self.counts[_NO_REFERENCE] == 1:
                 self.logger.warning(
-                    f"Event {evt.get_id()} has no HybridShower({self._reference!r}) with a zenith and an azimuth. "
-                    "Such events fail directionCut: add the shower, name yours with reference=, or drop the cut."
+                    f"Event {evt.get_id()} has no HybridShower({self._reference!r}) with a direction. Such "
+                    "events fail directionCut: add the shower, name yours with reference=, or drop the cut."
                 )
         return bool(angle < self._max_angle)

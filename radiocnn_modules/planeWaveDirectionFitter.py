@@ -11,11 +11,10 @@ from radiocnn_modules.containers.results import FitReason
 from radiocnn_modules.containers.waveforms import Fault
 from radiocnn_modules.dsp.snr import noise_power
 from radiocnn_modules.errors import InputError
-from radiocnn_modules.framework.detector import Detector, station_layout
+from radiocnn_modules.framework.detector import Detector, layout_in
 from radiocnn_modules.framework.module import Module, module_run
 from radiocnn_modules.framework.progress import check_clocks, forget_direction, start_analysis
 from radiocnn_modules.framework.results import get_column, publish_direction, put_columns, read_record
-from radiocnn_modules.framework.times import station_time
 from radiocnn_modules.reconstruction.plane_wave import REFRACTIVE_INDEX, fit_plane_wave
 from radiocnn_modules.reconstruction.pulses import measure_pulses
 
@@ -47,12 +46,12 @@ class planeWaveDirectionFitter(Module):
         record = read_record(station)
         if "clocks" in record:
             check_clocks(station, record)
-        else:
+        elif "passed" not in record:
             record = self._time_plain_traces(evt, station, det)
         use = (
             get_column(record, "passed") if "passed" in record else get_column(record, "fault") == Fault.NONE
         )
-        layout = station_layout(det, station.get_id(), station_time(station, evt))
+        layout = layout_in(evt, station, det)
         if layout.antenna_ids.tolist() != record["antenna_ids"]:
             raise InputError(
                 "The pulses were timed with another detector description. Use the same one here."

@@ -9,14 +9,12 @@ from NuRadioReco.utilities import units
 
 from radiocnn_modules._calibrated import CalibratedModule, CalibrationSource
 from radiocnn_modules.containers.layout import StationLayout
-from radiocnn_modules.containers.waveforms import Fault
 from radiocnn_modules.errors import InputError
-from radiocnn_modules.framework.detector import Detector, station_layout
+from radiocnn_modules.framework.detector import Detector, layout_in
 from radiocnn_modules.framework.module import module_run
-from radiocnn_modules.framework.progress import forget_direction
+from radiocnn_modules.framework.progress import forget_direction, require_same_spectra
 from radiocnn_modules.framework.results import get_column, put_columns, read_record
 from radiocnn_modules.framework.settings import check_selection
-from radiocnn_modules.framework.times import station_time
 from radiocnn_modules.reconstruction.cuts import PAPER_SLOPE, coincidence, line_statistic
 from radiocnn_modules.reconstruction.mismatch import MismatchMonitor
 from radiocnn_modules.training.calibrate import calibration_for
@@ -62,9 +60,9 @@ class qualityCut(CalibratedModule):
         """Store ``passed`` for each antenna, and return whether enough did."""
         record = read_record(station)
         _check_order(record)
-        layout = station_layout(det, station.get_id(), station_time(station, evt))
+        layout = layout_in(evt, station, det)
         intercepts, slope, pass_rate = self._line(evt, station, layout, record)
-        usable = get_column(record, "fault") == Fault.NONE
+        usable = np.logical_not(get_column(record, "fault"))
         statistic = line_statistic(get_column(record, "score"), get_column(record, "peak_amplitude"), slope)
         passed = (statistic > intercepts) & usable
         if passed[0].tolist() != record.get("passed"):
@@ -91,6 +89,7 @@ class qualityCut(CalibratedModule):
         if self._calibration and self._calibration.model_identity != record["classifier"]:
             raise InputError(f"The calibration was not made for the model {record['model']}. {_CALIBRATE}.")
         if calibration := self._calibration_at(evt, station, layout):
+            require_same_spectra(record, calibration, "qualityCut")
             return calibration.cut_intercepts.tolist(), calibration.cut_slope, calibration.settings.pass_rate
         if "thresholds" not in record:
             raise InputError(f"The model {record['model']} has no thresholds. {_CALIBRATE}, or an intercept.")
@@ -116,5 +115,5 @@ def _check_order(record: dict[str, Any]) -> None:
             )
     if "fit_reason" in record and "passed" not in record:
         raise InputError(
-            "The direction was fitted before any antenna was cut. Run qualityCut before planeWaveDirectionFitter."
+            "The direction was fitted before the cut. Run qualityCut before planeWaveDirectionFitter."
         )

@@ -13,7 +13,12 @@ from radiocnn_modules.framework.settings import check_selection
 from radiocnn_modules.reconstruction.cuts import coincidence
 from radiocnn_modules.reconstruction.mismatch import MismatchMonitor
 from radiocnn_modules.reconstruction.pulses import measure_pulses
-from radiocnn_modules.reconstruction.snr_method import antenna_snr, passes_snr, weighted_snr
+from radiocnn_modules.reconstruction.snr_method import (
+    antenna_pass_rates,
+    antenna_snr,
+    passes_snr,
+    weighted_snr,
+)
 from radiocnn_modules.training.calibrate import calibration_for
 
 
@@ -21,7 +26,7 @@ class snrReferenceSelector(CalibratedModule):
     """Takes the place of `cnnClassifier`, `cnnDenoiser` and `qualityCut`, and leaves the traces as they are.
 
     It filters to 100-230 MHz, weights down narrow lines, and passes an antenna if the SNR (the paper's
-    Eq. 1) of one of its channels is above threshold. The pulses are timed on those filtered traces.
+    Eq. 1) of one of its channels is above threshold. If any antenna passes, all are timed on those traces.
     """
 
     def begin(
@@ -44,8 +49,8 @@ class snrReferenceSelector(CalibratedModule):
         check_selection(min_antennas, threshold)
         if threshold is not None and threshold <= 1:
             raise InputError(
-                f"Every trace has an SNR above {threshold:g}. The threshold is (peak / RMS)², without a unit; "
-                "background has about 14."
+                f"Every trace has an SNR above {threshold:g}. The threshold is (peak / RMS)², without a "
+                "unit; background has about 14."
             )
         self._calibration = calibration_for(None, calibration)
         self._min_antennas, self._threshold = min_antennas, threshold
@@ -69,11 +74,12 @@ class snrReferenceSelector(CalibratedModule):
         record = start_analysis(station, waveforms, method="snr")
         selected = coincidence(passed, usable, self._min_antennas)
         put_columns(record, snr=antenna_snr(snr, waveforms), passed=passed, selected=selected)
-        store_pulses(station, record, measure_pulses(filtered, noisy=waveforms))
+        if any(record["passed"]):
+            store_pulses(station, record, measure_pulses(filtered, noisy=waveforms))
         self._count_faults(waveforms)
         self._count_passes(record["antenna_ids"], passed)
         self._warn(self.monitor.check_waveforms(waveforms, calibration, settings.snr_band))
         if self._threshold is None:
-            expected = 1 - (1 - settings.pass_rate) ** layout.has_channel.sum(axis=1)
+            expected = antenna_pass_rates(layout, settings.pass_rate)
             self._warn(self.monitor.check_passes(passed, usable, layout, expected))
         return record["selected"]

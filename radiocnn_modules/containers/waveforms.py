@@ -53,7 +53,7 @@ class Waveforms:
     @property
     def usable(self) -> np.ndarray:
         """(events, antennas): True where the antenna has no fault."""
-        return self.faults == Fault.NONE
+        return np.logical_not(self.faults)  # several times faster than comparing with an enum
 
     def with_traces(self, traces: np.ndarray) -> "Waveforms":
-        return replace(self, traces=traces)
+        return Waveforms(traces, self.sampling_rate, self.start_times, self.faults, self.layout)

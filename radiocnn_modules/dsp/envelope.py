@@ -3,6 +3,9 @@
 import numpy as np
 from scipy import fft
 
+_AROUND = np.array([[-1], [0], [1]])
+_TINY = np.finfo(np.float64).tiny
+
 
 def analytic_signal(traces: np.ndarray) -> np.ndarray:
     """As ``scipy.signal.hilbert``, but from a real transform and without that module's slow import."""
@@ -18,11 +21,11 @@ def envelope(traces: np.ndarray) -> np.ndarray:
 
 def interpolated_peak(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fractional index and height of the maximum, from a parabola through the three highest samples."""
-    index = values.argmax(axis=-1)
-    last = values.shape[-1] - 1
-    around = np.take_along_axis(values, np.clip(index[..., None] + np.arange(-1, 2), 0, last), axis=-1)
-    before, top, after = np.moveaxis(around.astype(np.float64), -1, 0)
-    curvature = before - 2 * top + after
-    inner = (index > 0) & (index < last) & (curvature < 0)
-    offset = np.divide(before - after, 2 * curvature, out=np.zeros(index.shape), where=inner)
-    return index + offset, top - (before - after) * offset / 4
+    rows = values.reshape(-1, values.shape[-1])
+    index, last = rows.argmax(axis=-1), values.shape[-1] - 1
+    inner = (index > 0) & (index < last)
+    before, top, after = rows[np.arange(len(rows)), index + _AROUND * inner].astype(np.float64)
+    # At an end of the trace all three are the same sample, and the offset is zero.
+    offset = (after - before) / np.maximum(2 * (2 * top - before - after), _TINY)
+    shape = values.shape[:-1]
+    return (index + offset).reshape(shape), (top + (after - before) * offset / 4).reshape(shape)

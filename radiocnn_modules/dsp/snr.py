@@ -9,8 +9,9 @@ def noise_power(traces: np.ndarray) -> np.ndarray:
     """The squared median of the RMS in 16 consecutive intervals of equal length."""
     length = traces.shape[-1] // N_INTERVALS
     intervals = traces[..., : length * N_INTERVALS].reshape(*traces.shape[:-1], N_INTERVALS, length)
-    rms = np.sqrt(np.sort(np.einsum("...i,...i->...", intervals, intervals), axis=-1) / length)
-    return ((rms[..., N_INTERVALS // 2 - 1] + rms[..., N_INTERVALS // 2]) / 2) ** 2
+    norms = np.sqrt(np.einsum("...i,...i->...", intervals, intervals))
+    norms.sort()
+    return (norms[..., N_INTERVALS // 2 - 1] + norms[..., N_INTERVALS // 2]) ** 2 / (4 * length)
 
 
 def snr(traces: np.ndarray) -> np.ndarray:

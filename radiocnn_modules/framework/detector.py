@@ -1,5 +1,6 @@
 """Detector descriptions, and the station layouts in them."""
 
+import json
 import math
 from bisect import bisect_right
 from dataclasses import fields
@@ -13,15 +14,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from NuRadioReco.detector import detector as stock
 from NuRadioReco.detector.detector_base import DetectorBase as Detector
+from NuRadioReco.framework.event import Event
+from NuRadioReco.framework.station import Station
 from NuRadioReco.utilities import units
 
 from radiocnn_modules.containers.layout import NO_CHANNEL, StationLayout
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.framework.description import parse_description
+from radiocnn_modules.framework.times import station_time
 
 MAX_ANTENNAS = 1000
 MAX_CHANNEL_SEPARATION = 2 * units.m
 
+_PROTOTYPE = files("radiocnn_modules.detector_descriptions") / "prototype_station.json"
 _UNIX_EPOCH = datetime(1970, 1, 1)
 # Per detector: each station's layout, with the detector time at which it was last checked.
 _layouts: WeakKeyDictionary[Detector, dict[int, tuple[Any, StationLayout]]] = WeakKeyDictionary()
@@ -41,24 +46,45 @@ def load_detector(path: str | PathLike[str] | None = None) -> Detector:
     path
         By default, the prototype station at the South Pole.
     """
-    shipped = files("radiocnn_modules.detector_descriptions") / "prototype_station.json"
-    source = shipped if path is None else Path(path)
+    source = _PROTOTYPE if path is None else Path(path)
     try:
-        description = parse_description(source.read_bytes())
-        det = stock.Detector(
-            source="dictionary", dictionary=description, antenna_by_depth=False, create_new=True
-        )
-        entries = [*description["stations"].values(), *description["channels"].values()]
-        dates = {entry[key] for entry in entries for key in ("commission_time", "decommission_time")}
-        starts = sorted(dates)[:-1]
-        det.update(starts[-1] + timedelta(seconds=1))
-        if len(starts) > 1:
-            _configurations[det] = starts
-        else:
-            for station_id in det.get_station_ids():
-                station_layout(det, station_id)
+        return _detector_of(source.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot use the detector description {source}: {error}") from error
+
+
+def detector_at(positions: np.ndarray) -> Detector:
+    """Station 1 with an antenna like the prototype's first at each of `positions` (antennas, 3).
+
+    The antennas have the ids 1, 2, ..., and their channels 0 and 1, 2 and 3, ...
+    """
+    description = json.loads(_PROTOTYPE.read_bytes())
+    pair = [channel for channel in description["channels"].values() if channel["channel_group_id"] == 1]
+    description["stations"]["1"]["pos_altitude"] = 0.0
+    description["channels"] = {
+        str(channel_id): {
+            **pair[channel_id % 2],
+            "channel_id": channel_id,
+            "channel_group_id": channel_id // 2 + 1,
+            **{f"ant_position_{axis}": float(x) for axis, x in zip("xyz", position, strict=True)},
+        }
+        for channel_id, position in enumerate(np.repeat(positions, 2, axis=0))
+    }
+    return _detector_of(json.dumps(description).encode())
+
+
+def _detector_of(content: bytes) -> Detector:
+    description = parse_description(content)
+    det = stock.Detector(source="dictionary", dictionary=description, antenna_by_depth=False, create_new=True)
+    entries = [*description["stations"].values(), *description["channels"].values()]
+    dates = {entry[key] for entry in entries for key in ("commission_time", "decommission_time")}
+    starts = sorted(dates)[:-1]
+    det.update(starts[-1] + timedelta(seconds=1))
+    if len(starts) > 1:
+        _configurations[det] = starts
+    else:
+        for station_id in det.get_station_ids():
+            station_layout(det, station_id)
     return det
 
 
@@ -74,7 +100,7 @@ def station_layout(det: Detector, station_id: int | None = None, time: float = m
     """
     if not hasattr(det, "get_channel_group_id"):
         raise InputError(f"Expected a detector description, not {det!r}. Get one from load_detector().")
-    if det in _configurations and not math.isnan(time):
+    if not math.isnan(time) and det in _configurations:
         _move_to(det, _UNIX_EPOCH + timedelta(seconds=time))
     if station_id is None:
         station_ids = det.get_station_ids()
@@ -90,6 +116,12 @@ def station_layout(det: Detector, station_id: int | None = None, time: float = m
             layout = current
         known[station_id] = now, layout
     return layout
+
+
+def layout_in(evt: Event | None, station: Station, det: Detector) -> StationLayout:
+    """The layout of this station at the time of this event."""
+    changes = isinstance(det, Detector) and det in _configurations
+    return station_layout(det, station.get_id(), station_time(station, evt) if changes else math.nan)
 
 
 def _move_to(det: Detector, date: datetime) -> None:

@@ -10,6 +10,7 @@ from NuRadioReco.framework.base_shower import BaseShower
 from NuRadioReco.framework.event import Event
 from NuRadioReco.framework.hybrid_shower import HybridShower
 from NuRadioReco.framework.parameters import showerParameters as shp
+from NuRadioReco.framework.parameters import stationParameters as stnp
 from NuRadioReco.framework.radio_shower import RadioShower
 from NuRadioReco.framework.sim_channel import SimChannel
 from NuRadioReco.framework.sim_station import SimStation
@@ -127,6 +128,9 @@ def _add_truth(evt: Event, station: Station, truth: Truth, waveforms: Waveforms,
     if truth.signal is None:
         return
     sim_station = SimStation(station.get_id())
+    # NuRadioReco's own fitters and converters expect these of every sim station.
+    sim_station.set_is_cosmic_ray()
+    sim_station[stnp.zenith], sim_station[stnp.azimuth] = shower[shp.zenith], shower[shp.azimuth]
     layout = waveforms.layout
     for row, column in np.argwhere(layout.has_channel):
         channel = SimChannel(int(layout.channel_ids[row, column]), shower.get_id(), 0)

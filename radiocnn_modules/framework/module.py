@@ -16,8 +16,7 @@ from NuRadioReco.utilities.logging import LOGGING_STATUS
 
 from radiocnn_modules.containers.waveforms import Fault, Waveforms
 from radiocnn_modules.errors import InputError
-from radiocnn_modules.framework.detector import Detector, station_layout
-from radiocnn_modules.framework.times import station_time
+from radiocnn_modules.framework.detector import Detector, layout_in
 from radiocnn_modules.framework.waveforms import waveforms_of
 
 Run = TypeVar("Run", bound=Callable[..., Any])
@@ -60,12 +59,14 @@ class Module:
         self._seconds, self._begun = 0.0, True
 
     def _read(self, evt: Event, station: Station, det: Detector, raw: bool = False) -> Waveforms:
-        return waveforms_of(station, station_layout(det, station.get_id(), station_time(station, evt)), raw)
+        return waveforms_of(station, layout_in(evt, station, det), raw)
 
     def _count_faults(self, waveforms: Waveforms) -> None:
-        for antenna_id, fault in zip(waveforms.layout.antenna_ids, waveforms.faults[0].tolist(), strict=True):
+        for row, fault in enumerate(waveforms.faults[0].tolist()):
             if fault:
-                self.counts[f"antenna {antenna_id} set aside: {Fault(fault).name}"] += 1
+                self.counts[
+                    f"antenna {waveforms.layout.antenna_ids[row]} set aside: {Fault(fault).name}"
+                ] += 1
 
     def _count_passes(self, antenna_ids: list[int], passed: np.ndarray) -> None:
         for antenna_id, has_passed in zip(antenna_ids, passed[0].tolist(), strict=True):

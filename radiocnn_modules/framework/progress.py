@@ -1,10 +1,13 @@
-"""Which steps a station has been through, so that a wrong order is an error and no result outlives its input."""
+"""The steps a station has been through: a wrong order is an error, and no result outlives its input."""
 
+import zlib
+from functools import lru_cache
 from typing import Any
 
 from NuRadioReco.framework.parameters import stationParameters as stnp
 from NuRadioReco.framework.station import Station
 
+from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.results import COLUMNS, FitReason
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.errors import InputError
@@ -13,7 +16,7 @@ from radiocnn_modules.framework.waveforms import has_trace
 from radiocnn_modules.reconstruction.plane_wave import PlaneWaveFit
 from radiocnn_modules.reconstruction.pulses import Pulses
 
-_OF_AN_ANALYSIS = {*COLUMNS, "method", "model", "classifier", "thresholds", "clocks"}
+_OF_AN_ANALYSIS = {*COLUMNS, "method", "model", "classifier", "thresholds", "spectra", "clocks"}
 
 
 def refuse_denoised(station: Station, module_name: str) -> None:
@@ -34,6 +37,26 @@ def start_analysis(station: Station, waveforms: Waveforms, **labels: Any) -> dic
         labels, antenna_ids=waveforms.layout.antenna_ids.tolist(), fault=waveforms.faults[0].tolist()
     )
     return record
+
+
+def remember_spectra(record: dict[str, Any], calibration: StationCalibration) -> None:
+    """For a model that whitens: its scores mean something only together with these spectra."""
+    record["spectra"] = _spectra_checksum(calibration)
+
+
+def require_same_spectra(
+    record: dict[str, Any], calibration: StationCalibration | None, module_name: str
+) -> None:
+    if calibration and "spectra" in record and record["spectra"] != _spectra_checksum(calibration):
+        raise InputError(
+            f"cnnClassifier whitened the traces with another calibration than {module_name} has. "
+            "Give the same calibration= to cnnClassifier and cnnDenoiser; qualityCut then needs none."
+        )
+
+
+@lru_cache(maxsize=64)
+def _spectra_checksum(calibration: StationCalibration) -> int:
+    return zlib.crc32(calibration.spectra.density.tobytes())
 
 
 def forget_direction(station: Station, record: dict[str, Any]) -> None:

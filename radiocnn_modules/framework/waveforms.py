@@ -10,9 +10,8 @@ from radiocnn_modules.containers.layout import NO_CHANNEL, StationLayout
 from radiocnn_modules.containers.waveforms import Fault, Waveforms
 from radiocnn_modules.dsp.faults import check_sampling, checked_waveforms
 from radiocnn_modules.errors import InputError
-from radiocnn_modules.framework.detector import Detector, station_layout
+from radiocnn_modules.framework.detector import Detector, layout_in
 from radiocnn_modules.framework.results import read_record, writable_record
-from radiocnn_modules.framework.times import station_time
 
 # Samples and sampling rate of the zeros that stand for a station without any trace.
 _EMPTY_GRID = (1000, 1.0)
@@ -26,7 +25,7 @@ def read_waveforms(station: Station, det: Detector, raw: bool = False) -> Wavefo
     raw
         The traces are ADC counts.
     """
-    return waveforms_of(station, station_layout(det, station.get_id(), station_time(station)), raw)
+    return waveforms_of(station, layout_in(None, station, det), raw)
 
 
 def waveforms_of(station: Station, layout: StationLayout, raw: bool = False) -> Waveforms:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.filters import apply_response, box_response, frequencies_of
@@ -44,6 +45,12 @@ def antenna_snr(channel_snr: np.ndarray, waveforms: Waveforms) -> np.ndarray:
 def passes_snr(channel_snr: np.ndarray, thresholds: np.ndarray | float, waveforms: Waveforms) -> np.ndarray:
     """(events, antennas): True where a channel of a usable antenna exceeds its threshold."""
     return ((channel_snr > thresholds) & waveforms.layout.has_channel).any(axis=-1) & waveforms.usable
+
+
+@lru_cache(maxsize=64)
+def antenna_pass_rates(layout: StationLayout, channel_pass_rate: float) -> np.ndarray:
+    """(antennas,): the share of background that passes, where an antenna's channels are independent."""
+    return 1 - (1 - channel_pass_rate) ** layout.has_channel.sum(axis=1)
 
 
 @lru_cache(maxsize=64)

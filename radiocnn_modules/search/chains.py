@@ -44,7 +44,7 @@ def run_snr(
     passed = passes_snr(snr, calibration.snr_thresholds, waveforms)
     selected = coincidence(passed, waveforms.usable, cuts.min_antennas)
     results.assign(snr=antenna_snr(snr, waveforms), passed=passed, selected=selected)
-    if (timed := selected | complete).any():
+    if (timed := (selected | complete) & passed.any(axis=1)).any():
         results.assign(timed, **measure_pulses(filtered[timed], noisy=waveforms[timed])._asdict())
     return _with_directions(results, waveforms, reference)
 
