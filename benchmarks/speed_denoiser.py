@@ -1,12 +1,7 @@
-"""The paper's denoiser on one core: overlap-save matrix products beside plain ONNX Runtime.
-
-Run as ``python -m benchmarks.speed_denoiser [MODEL]``.
-"""
+"""The "paper" denoiser on one core: overlap-save matrix products beside plain ONNX Runtime."""
 
 import os
-import sys
 import time
-from dataclasses import dataclass
 from unittest import mock
 
 import numpy as np
@@ -16,62 +11,49 @@ from radiocnn_modules.networks.model import load_model
 from radiocnn_modules.networks.onnx_builder import INPUT
 from radiocnn_modules.networks.onnx_layers import direct_graph
 
-
-@dataclass(frozen=True)
-class DenoiserTiming:
-    """Median CPU seconds per antenna, and the largest difference between the outputs for inputs of peak 1."""
-
-    ours: float
-    baseline: float
-    difference: float
-
-    @property
-    def ratio(self) -> float:
-        return self.baseline / self.ours
+TOLERANCE = 1e-4
 
 
-def time_denoiser(
-    n_antennas: int = 96, calls: int = 1, repeats: int = 9, model: str = "paper"
-) -> DenoiserTiming:
-    """Both run the same weights on the same traces, taking turns of `calls` calls each.
+def denoiser_seconds(n_antennas: int, calls: int, turns: int = 7) -> tuple[float, float]:
+    """Median CPU seconds per antenna for ours and for the baseline, which take turns of `calls` calls.
 
-    The baseline is the layer-for-layer graph with all of ONNX Runtime's optimisations.
+    Both run the same weights on the same traces. The baseline is the layer-for-layer graph with all of ONNX
+    Runtime's optimisations.
     """
-    loaded = load_model(model)
-    network = loaded.network("denoiser")
+    model = load_model("paper")
+    network = model.network("denoiser")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     plain = onnxruntime.InferenceSession(direct_graph(network), options, providers=["CPUExecutionProvider"])
-    runner = loaded.runner(network)
+    runner = model.runner(network)
 
-    shape = n_antennas, loaded.manifest.n_channels, loaded.manifest.n_samples
+    shape = n_antennas, model.manifest.n_channels, model.manifest.n_samples
     traces = np.random.default_rng(0).normal(size=shape).astype(np.float32)
-    traces[..., 400:410] *= np.geomspace(1, 30, n_antennas)[:, None, None]
+    traces[..., 400:410] *= np.geomspace(30, 1, n_antennas)[:, None, None]
     traces /= np.abs(traces).max(axis=(1, 2), keepdims=True)
     rivals = (lambda: runner(traces)[0], lambda: plain.run(None, {INPUT: traces})[0])
 
-    seconds = np.empty((repeats, 2))
+    seconds = np.empty((turns, 2))
     with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
-        difference = np.abs(rivals[0]() - rivals[1]()).max()
-        for repeat, column in np.ndindex(seconds.shape):
+        np.testing.assert_allclose(rivals[0](), rivals[1](), rtol=0, atol=TOLERANCE)
+        for turn, column in np.ndindex(seconds.shape):
             start = time.thread_time()
             for _ in range(calls):
                 rivals[column]()
-            seconds[repeat, column] = time.thread_time() - start
+            seconds[turn, column] = time.thread_time() - start
     ours, baseline = np.median(seconds, axis=0) / (n_antennas * calls)
-    return DenoiserTiming(float(ours), float(baseline), float(difference))
+    return float(ours), float(baseline)
 
 
-def main(model: str = "paper") -> None:
-    print("antennas  calls per turn  ours (ms)  ONNX Runtime (ms)  ratio  largest difference")
-    # With one call in a turn, the rival has pushed the weights out of the cache each time.
-    for n_antennas, calls in ((256, 1), (10, 10), (3, 30), (3, 1), (1, 100), (1, 1)):
-        timing = time_denoiser(n_antennas, calls, model=model)
-        print(
-            f"{n_antennas:8}  {calls:14}  {timing.ours * 1e3:9.3f}  {timing.baseline * 1e3:17.3f}  "
-            f"{timing.ratio:5.1f}  {timing.difference:.1e}"
-        )
+def rows() -> list[tuple[str, float, float]]:
+    """Name, our seconds and the baseline's, per antenna. It fails unless their outputs agree."""
+    return [
+        (f'The "paper" denoiser, {label}', *denoiser_seconds(n_antennas, calls))
+        for label, n_antennas, calls in (("256 antennas at once", 256, 1), ("one event at a time", 3, 30))
+    ]
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print("| Work | Ours (ms per antenna) | ONNX Runtime | Ratio |\n| --- | --- | --- | --- |")
+    for name, ours, baseline in rows():
+        print(f"| {name} | {1e3 * ours:.3f} | {1e3 * baseline:.3f} | {baseline / ours:.1f} |")

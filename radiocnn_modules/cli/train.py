@@ -1,6 +1,5 @@
 """``radiocnn train``"""
 
-import os
 import shlex
 import sys
 from importlib.util import find_spec
@@ -82,7 +81,6 @@ def train(
     refuse_existing(out, overwrite)
     events = EventInput(background, load_detector(detector), read_options)
 
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     from radiocnn_modules.training.train import train as run
 
     model = run(

@@ -55,9 +55,14 @@ def write_bundle(
                 entries.append(NetworkFile(role=role, antenna_id=antenna_id, file=name, sha256=checksum))
         text = manifest.model_copy(update={"networks": tuple(entries)}).model_dump_json(indent=2)
         (temporary / MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")
-    # Networks of a bundle that this one replaced.
-    for role in networks:
-        for path in Path(folder).glob(f"{role}-{'[0-9a-f]' * 8}.npz"):
+    remove_replaced_networks(Path(folder))
+
+
+def remove_replaced_networks(folder: Path) -> None:
+    """Delete the networks that are left from an earlier bundle in this folder."""
+    entries = read_manifest(folder).networks
+    for role in {entry.role for entry in entries}:
+        for path in folder.glob(f"{role}-{'[0-9a-f]' * 8}.npz"):
             if all(entry.file != path.name for entry in entries):
                 path.unlink()
 

@@ -116,19 +116,20 @@ def write_dataset(
 def background_windows(waveforms: Waveforms, manifest: Manifest) -> tuple[np.ndarray, np.ndarray]:
     """Traces (windows, antennas, channels, samples) as the model sees them, and which of them are usable.
 
-    A long trace gives several windows, which do not overlap.
+    A long trace gives several windows, which do not overlap. A short one is continued periodically.
     """
     rows = np.nonzero(waveforms.usable)
     grid = Grid.of(waveforms, (rows[0], rows[1]), manifest.sampling_rate, manifest.band)
-    n_windows = grid.n_samples // manifest.n_samples
-    if not n_windows:
+    if grid.n_samples < manifest.n_samples / 2:
         raise InputError(
             f"At {manifest.sampling_rate:g} GHz the background traces have {grid.n_samples} samples, "
-            f"fewer than the {manifest.n_samples} of the network. Set --samples, and train from scratch."
+            f"under half the {manifest.n_samples} of the network. Set --samples, and train from scratch."
         )
     traces = np.zeros((*waveforms.traces.shape[:-1], grid.n_samples), np.float32)
     traces[rows] = grid.forward(waveforms.traces[rows])
-    windows = np.concatenate(np.split(traces[..., : n_windows * manifest.n_samples], n_windows, axis=-1))
+    n_windows = max(grid.n_samples // manifest.n_samples, 1)
+    traces = traces.take(np.arange(n_windows * manifest.n_samples), axis=-1, mode="wrap")
+    windows = np.concatenate(np.split(traces, n_windows, axis=-1))
     use = np.tile(waveforms.usable, (n_windows, 1)) & windows.any(axis=(2, 3))
     return _with_channels(windows, manifest.n_channels), use
 

@@ -2,9 +2,9 @@
 
 import json
 import math
-import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -19,11 +19,10 @@ from radiocnn_modules.networks.overlap_save import OverlapSave
 from radiocnn_modules.threads import available_cores
 from radiocnn_modules.training.optimiser import ConvolutionMuon
 
-# Without a memory pool, TensorFlow spends a third of each step on page faults.
-os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(available_cores()))
-
 Batch = tuple[np.ndarray, np.ndarray]
+# A batch with its learning rate.
+Step = tuple[Batch, float]
+Draw = Callable[[np.random.Generator, float], Batch]
 Loss = str | Callable[[Any, Any], Any]
 
 WARM_UP_STEPS = 100
@@ -125,10 +124,37 @@ def _halvings(curve: list[Epoch]) -> int:
     return sum(wait > 0 and wait % PLATEAU_EPOCHS == 0 for wait in waits)
 
 
+def _next_epoch(
+    batch: Draw, schedule: Schedule, curve: list[Epoch], seed: int, start: float
+) -> Iterator[Step]:
+    """The steps of the epoch that follows `curve`, for a fit whose clock began at `start`."""
+    rng = np.random.default_rng([seed, len(curve)])
+    first, total = schedule.steps_per_epoch * (len(curve) - 1), schedule.steps_per_epoch * schedule.epochs
+    warm_up, peak_rate = min(WARM_UP_STEPS, total / 10), schedule.learning_rate / 2 ** _halvings(curve)
+    for step in range(first, first + schedule.steps_per_epoch):
+        done = max(step / total, (time.monotonic() - start) / schedule.seconds)
+        if done >= 1 and step > first:
+            return
+        factor = np.clip(min((step + 1) / warm_up, (1 - done) / DECAY_FRACTION), 0, 1)
+        yield batch(rng, done), peak_rate * factor
+
+
+def _one_ahead(steps: Iterator[Step]) -> Iterator[Step]:
+    """Read and mix each batch while the network learns from the one before, if there is a second core."""
+    if available_cores() == 1:
+        yield from steps
+        return
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(next, steps, None)
+        while (step := pending.result()) is not None:
+            pending = pool.submit(next, steps, None)
+            yield step
+
+
 def fit(
     network: keras.Model,
     loss: Loss,
-    batch: Callable[[np.random.Generator, float], Batch],
+    batch: Draw,
     validation: Callable[[], Iterable[Batch]],
     schedule: Schedule,
     seed: int,
@@ -151,27 +177,18 @@ def fit(
         best, curve = _restore(checkpoint, trainer)
     else:
         best, curve = network.get_weights(), [Epoch(None, trainer.mean_loss(validation()), 0, 0.0)]
-    per_epoch, total = schedule.steps_per_epoch, schedule.steps_per_epoch * schedule.epochs
-    warm_up = min(WARM_UP_STEPS, total / 10)
-    first = (len(curve) - 1) * per_epoch
+    first, total = (schedule.steps_per_epoch * epochs for epochs in (len(curve) - 1, schedule.epochs))
     with tqdm(desc=checkpoint.stem, total=total, initial=first, unit="step", disable=not progress) as bar:
         while not ending(curve, schedule):
-            rng = np.random.default_rng([seed, len(curve)])
             start, examples, losses = time.monotonic() - curve[-1].seconds, curve[-1].examples, []
-            peak_rate = schedule.learning_rate / 2 ** _halvings(curve)
-            for step in range((len(curve) - 1) * per_epoch, len(curve) * per_epoch):
-                done = max(step / total, (time.monotonic() - start) / schedule.seconds)
-                if done >= 1 and losses:
-                    break
-                drawn = batch(rng, done)
-                factor = np.clip(min((step + 1) / warm_up, (1 - done) / DECAY_FRACTION), 0, 1)
-                losses.append(trainer.step(drawn, peak_rate * factor))
+            for drawn, learning_rate in _one_ahead(_next_epoch(batch, schedule, curve, seed, start)):
+                losses.append(trainer.step(drawn, learning_rate))
                 examples += len(drawn[0])
                 bar.update()
             validation_loss = trainer.mean_loss(validation())
             if not math.isfinite(validation_loss):
                 raise FloatingPointError(
-                    f"The loss of the {checkpoint.stem} diverged: lower the learning rate."
+                    f"The loss of the {checkpoint.stem} is not finite. Check the units of the background."
                 )
             curve.append(Epoch(float(np.mean(losses)), validation_loss, examples, time.monotonic() - start))
             if best_epoch(curve) == len(curve) - 1:

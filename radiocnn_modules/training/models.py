@@ -13,7 +13,12 @@ from radiocnn_modules.containers.calibration import Calibration
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.atomic import atomic_output
 from radiocnn_modules.io.calibration import write_calibration
-from radiocnn_modules.networks.bundle import CALIBRATION_FILE, load_keras, write_bundle
+from radiocnn_modules.networks.bundle import (
+    CALIBRATION_FILE,
+    load_keras,
+    remove_replaced_networks,
+    write_bundle,
+)
 from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.model import Model, load_model
 from radiocnn_modules.training.datasets import Dataset
@@ -150,4 +155,5 @@ def write_calibrated(
         write_bundle(temporary, manifest, networks)
         calibration = calibrate(load_model(temporary))
         write_calibration(temporary / CALIBRATION_FILE, calibration)
+    remove_replaced_networks(out)
     return calibration

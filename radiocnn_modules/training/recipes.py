@@ -14,7 +14,19 @@ from radiocnn_modules.training.mixing import STRENGTHS, Mixer, Samples, Strength
 
 CROP_SAMPLES = 192
 CROPS_PER_TRACE = 4
-# More strong pulses than the classifier needs: they teach the pulse's exact shape.
+# The share of pulses at the limit of detection sets how much background scores above 0.5: here about 2 %,
+# as in the paper.
+CLASSIFIER_STRENGTHS: Strengths = (
+    (0, 0.9),
+    (0.055, 1.5),
+    (0.18, 3),
+    (0.42, 6),
+    (0.76, 20),
+    (0.93, 100),
+    (0.99, 3e3),
+    (1, 1e6),
+)
+# Strong pulses teach the pulse's exact shape, and weak ones where to stay silent.
 DENOISER_STRENGTHS: Strengths = (
     (0, 1.2),
     (0.1, 2),
@@ -97,6 +109,7 @@ RECIPES: dict[str, dict[str, Recipe]] = {
             batch_size=64,
             learning_rate=3e-3,
             epoch_steps=2000,
+            strengths=CLASSIFIER_STRENGTHS,
         ),
         "denoiser": Recipe(
             lambda manifest: paper_denoiser(manifest.n_samples, manifest.n_channels),

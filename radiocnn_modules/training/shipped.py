@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+import radiocnn_modules.training.backend  # noqa: F401
 from radiocnn_modules.containers.calibration import Calibration
 from radiocnn_modules.framework.detector import load_detector, station_layout
 from radiocnn_modules.io.atomic import refuse_existing
@@ -30,7 +31,7 @@ MODELS = {
         Manifest(
             name="paper", description="The paper's classifier and denoiser, trained on simulation alone."
         ),
-        Plan(epochs={"classifier": 26, "denoiser": 30}, one_channel_fraction=0.05),
+        Plan(epochs={"classifier": 18, "denoiser": 22}, one_channel_fraction=0.05),
     ),
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+import radiocnn_modules.training.backend  # noqa: F401
 from radiocnn_modules.containers.coreas import CoreasShower
 from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.containers.layout import StationLayout

@@ -3,6 +3,7 @@ import pytest
 
 keras = pytest.importorskip("keras")
 
+from radiocnn_modules.training import fitting  # noqa: E402
 from radiocnn_modules.training.fitting import Schedule, best_epoch, ending, fit  # noqa: E402
 from radiocnn_modules.training.optimiser import orthogonalised  # noqa: E402
 
@@ -22,7 +23,8 @@ def fitted(checkpoint, schedule, draw=batch, target_sign=1):
     return network.get_weights()[0][0], curve
 
 
-def test_learns_a_known_map_and_resumes_exactly(tmp_path):
+def test_learns_a_known_map_and_resumes_exactly_on_more_cores(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "available_cores", lambda: 1)
     schedule = Schedule(0.05, steps_per_epoch=40, epochs=4)
     kernel, curve = fitted(tmp_path / "whole.npz", schedule)
     np.testing.assert_allclose(kernel, MIXING, atol=0.01)
@@ -38,6 +40,7 @@ def test_learns_a_known_map_and_resumes_exactly(tmp_path):
         assert done >= 0.5
         return batch(rng, done)
 
+    monkeypatch.setattr(fitting, "available_cores", lambda: 2)
     with pytest.raises(KeyboardInterrupt):
         fitted(tmp_path / "parts.npz", schedule, interrupted)
     np.testing.assert_array_equal(fitted(tmp_path / "parts.npz", schedule, only_the_rest)[0], kernel)

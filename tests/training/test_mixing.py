@@ -61,9 +61,11 @@ def test_an_antenna_without_usable_background_is_named(dataset):
         Mixer(dataset, Mixture(), antenna_id=3)
 
 
-def test_long_traces_are_cut_into_windows_and_short_ones_refused(background):
+def test_long_traces_are_cut_into_windows_and_short_ones_continued(background):
     windows, use = background_windows(background, Manifest(name="test", n_samples=400, n_channels=3))
     assert windows.shape == (40, 3, 3, 400) and use.sum() == 80
     np.testing.assert_allclose(windows[20:, :2, :2], background.traces[:, :2, :, 400:800], atol=1e-9)
+    windows, _ = background_windows(background, Manifest(name="test", n_samples=1024))
+    np.testing.assert_allclose(windows[:, :2, :, 1000:], background.traces[:, :2, :, :24], atol=1e-9)
     with pytest.raises(InputError, match="--samples"):
-        background_windows(background, Manifest(name="test", n_samples=1024))
+        background_windows(background, Manifest(name="test", n_samples=2048))

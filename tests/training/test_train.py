@@ -88,12 +88,28 @@ def test_fine_tuning_starts_from_the_model_for_each_antenna(background, tmp_path
     assert len(list((tmp_path / "tuned").glob("denoiser-*.npz"))) == 1
 
 
+def test_the_seed_fixes_start_data_and_split_and_replaced_networks_go(background, tmp_path, monkeypatch):
+    def absorb(network, loss, batch, validation, schedule, seed, checkpoint, progress):
+        seen = batch(np.random.default_rng(seed), 0.0)[0].sum() + next(validation())[0].sum()
+        network.weights[-1].assign(np.full(network.weights[-1].shape, np.tanh(seen / 1000)))
+        return [models.Epoch(None, 1.0, 0, 0.0)]
+
+    monkeypatch.setattr(models, "fit", absorb)
+    settings = Settings(n_samples=64, pulses=10, pool=True, pass_rate=0.5)
+    identities = [
+        train(lambda: [background[:60]], tmp_path, replace(settings, seed=seed), overwrite=True).identity
+        for seed in (1, 2, 1)
+    ]
+    assert identities[0] == identities[2] != identities[1]
+    assert len(list(tmp_path.glob("*.npz"))) == 2
+
+
 @pytest.mark.parametrize(
     ("choices", "message"),
     [
         ({}, "held out cannot calibrate. Too few events"),
         ({"band": (70, 350)}, "GHz"),
-        ({"n_samples": 1024}, "--samples"),
+        ({"n_samples": 2048}, "--samples"),
         ({"n_samples": 100}, "multiple of 8"),
         ({"n_channels": 1}, "2 channels"),
         ({"architecture": "other"}, "no architecture"),
