@@ -24,6 +24,13 @@ from radiocnn_modules.cli.options import EXISTING_FILE, Frequency, overwrite_opt
 @click.option("--pool", is_flag=True, help="One threshold for all antennas, for small samples.")
 @click.option("--snr-band", type=Frequency(), nargs=2, help="The SNR method's.  [default: 100MHz 230MHz]")
 @click.option("--max-events", type=click.IntRange(1), default=100_000, help="Used for the thresholds.")
+@click.option(
+    "--magnetic-field",
+    type=float,
+    nargs=3,
+    metavar="EAST NORTH UP",
+    help="At the site, in any unit, for the station search.  [default: the South Pole's]",
+)
 @overwrite_option
 @reading_options
 def calibrate(
@@ -55,7 +62,7 @@ def calibrate(
         networks,
         period=period_days or None,
         source=events.origin,
-        **settings,
+        **{name: value for name, value in settings.items() if value is not None},
     )
     write_calibration(out, calibration, overwrite)
     click.echo(f"{summary(calibration)}\nWrote {out}")

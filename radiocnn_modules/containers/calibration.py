@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from radiocnn_modules.containers.distribution import Distribution
+from radiocnn_modules.containers.false_alarms import FalseAlarms
 from radiocnn_modules.containers.layout import NO_CHANNEL, StationLayout
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.errors import InputError
@@ -45,12 +46,16 @@ class StationCalibration:
         ``"line"`` per antenna.
     corrections
         Named arrays of shape (), (antennas,) or (antennas, channels).
+    false_alarms
+        For the station search, with a model that gives evidence. All periods share it: whitening takes most
+        of the drift out, and its tail needs every event.
     """
 
     settings: CalibrationSettings
     spectra: Spectra
     distributions: dict[str, Distribution]
     corrections: dict[str, np.ndarray] = field(default_factory=dict)
+    false_alarms: FalseAlarms | None = None
 
     @property
     def cut_slope(self) -> float:

@@ -82,6 +82,7 @@ class Results:
     opening_angle: np.ndarray = _station("rad", "Angle to the particle detector's direction")
     statistic: np.ndarray = _station("", "The station search's evidence for a shower, from all antennas")
     false_alarm_probability: np.ndarray = _station("", "The share of background with a higher statistic")
+    false_alarm_bound: np.ndarray = _station("", "The same, but no lower than the background sample can show")
     guided: np.ndarray = _station("", "Searched along the reference: the opening angle is no check", False)
     extrapolated: np.ndarray = _station("", "false_alarm_probability is beyond the background sample", False)
 

@@ -1,5 +1,6 @@
 """Calibrations as HDF5 files: a JSON header, and a group of arrays for each period."""
 
+from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from radiocnn_modules.containers.calibration import (
     StationCalibration,
 )
 from radiocnn_modules.containers.distribution import Distribution
+from radiocnn_modules.containers.false_alarms import TABLE_SHAPE, FalseAlarms
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.dsp.filters import frequencies_of
 from radiocnn_modules.errors import InputError
@@ -65,6 +67,8 @@ def write_calibration(path: str | Path, calibration: Calibration, overwrite: boo
         file.attrs["format_version"] = FORMAT_VERSION
         arrays = {"header": np.frombuffer(header.model_dump_json().encode(), np.uint8)}
         arrays["event_fingerprints"] = calibration.event_fingerprints
+        if (table := calibration.periods[0].values.false_alarms) is not None:
+            arrays |= {f"false_alarms/{name}": array for name, array in vars(table).items()}
         for index, period in enumerate(calibration.periods):
             arrays |= {f"periods/{index}/{name}": array for name, array in _period_arrays(period).items()}
         for name, array in arrays.items():
@@ -119,8 +123,9 @@ def _read(file: h5py.File) -> Calibration:
     _require(
         all(0 <= low < high < np.inf for low, high in (settings.band, settings.snr_band)), "a band is empty"
     )
+    false_alarms = _read_false_alarms(file["false_alarms"]) if "false_alarms" in file else None
     periods = tuple(
-        _read_period(file[f"periods/{index}"], period, settings)
+        _read_period(file[f"periods/{index}"], period, settings, false_alarms)
         for index, period in enumerate(header.periods)
     )
     _require(all(a.start <= a.end <= b.start for a, b in pairwise(periods)), "its periods are out of order")
@@ -131,7 +136,9 @@ def _read(file: h5py.File) -> Calibration:
     )
 
 
-def _read_period(group: h5py.Group, header: _PeriodHeader, settings: CalibrationSettings) -> Period:
+def _read_period(
+    group: h5py.Group, header: _PeriodHeader, settings: CalibrationSettings, false_alarms: FalseAlarms | None
+) -> Period:
     channel_ids, density = _array(group, "channel_ids"), _array(group, "density")
     _require(channel_ids.ndim == 2 and channel_ids.size > 0, "it lists no channels")
     _require(
@@ -147,7 +154,7 @@ def _read_period(group: h5py.Group, header: _PeriodHeader, settings: Calibration
     _require(all(array.shape in shapes for array in rows), "a table does not fit its channels")
     spectra = Spectra(frequencies_of(settings.n_samples, settings.sampling_rate), density)
     start, end = np.array([header.start, header.end], dtype=float).tolist()
-    values = StationCalibration(settings, spectra, distributions, corrections)
+    values = StationCalibration(settings, spectra, distributions, corrections, false_alarms)
     return Period(start, end, header.n_events, header.station_id, channel_ids, values, header.portable)
 
 
@@ -160,6 +167,17 @@ def _read_distribution(group: h5py.Group) -> Distribution:
     ordered = (np.diff(fractions) < 0).all() and (np.diff(values) >= 0).all()
     _require(ordered and fractions[-1] > 0 and (counts > 0).all(), f"{group.name} is no distribution")
     return Distribution(fractions, values, counts)
+
+
+def _read_false_alarms(group: h5py.Group) -> FalseAlarms:
+    above, squares, n_events, positions, duration, field = (
+        _array(group, part.name) for part in fields(FalseAlarms)
+    )
+    shapes = [array.shape for array in (above, squares, n_events, duration, field)] + [positions.shape[1:]]
+    _require(shapes == [TABLE_SHAPE, TABLE_SHAPE, (2,), (), (3,), (3,)], f"{group.name} has a wrong shape")
+    falling = all((array >= 0).all() and (np.diff(array) <= 0).all() for array in (above, squares))
+    _require(falling and duration > 0 and field.any(), f"{group.name} is no distribution")
+    return FalseAlarms(above, squares, n_events, positions, float(duration), field)
 
 
 def _array(group: h5py.Group, name: str) -> np.ndarray:

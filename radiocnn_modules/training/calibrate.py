@@ -16,6 +16,7 @@ from radiocnn_modules.containers.calibration import (
 )
 from radiocnn_modules.containers.distribution import Distribution
 from radiocnn_modules.containers.events import EventBatch
+from radiocnn_modules.containers.false_alarms import FalseAlarms
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.dsp.filters import DEFAULT_BAND
@@ -24,8 +25,12 @@ from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.calibration import read_calibration
 from radiocnn_modules.io.events import fingerprints
 from radiocnn_modules.networks.model import Model, load_model
+from radiocnn_modules.networks.whitened import WhitenedModel
 from radiocnn_modules.reconstruction.cuts import PAPER_SLOPE
+from radiocnn_modules.reconstruction.directions import SOUTH_POLE_FIELD
+from radiocnn_modules.reconstruction.false_alarms import FalseAlarmCounter
 from radiocnn_modules.reconstruction.snr_method import SNR_BAND
+from radiocnn_modules.reconstruction.station_statistic import Priors
 from radiocnn_modules.training.periods import Stretch, join_small, measure_stretches, spread_evenly
 from radiocnn_modules.training.statistics import Columns, join_columns, measure_statistics
 
@@ -70,6 +75,7 @@ def calibrate(
     snr_band: tuple[float, float] | None = None,
     cut_slope: float | None = None,
     max_events: int = 100_000,
+    magnetic_field: np.ndarray = SOUTH_POLE_FIELD,
     source: str = "",
 ) -> Calibration:
     """Measure spectra, thresholds and distributions on background events, in two passes over them.
@@ -93,6 +99,8 @@ def calibrate(
         within a factor 3 of the paper's 0.02 mV, that value scaled to the noise.
     max_events
         Of more events than this, an evenly spread part sets the thresholds. All enter the spectra.
+    magnetic_field
+        East, north and up at the site; only its direction counts. The station search expects v × B.
     source
         Where the background came from, in words, to be stored.
     """
@@ -100,6 +108,8 @@ def calibrate(
         raise InputError(f"The pass rate is a fraction between 0 and 1, such as 0.05, not {pass_rate:g}.")
     if period is not None and not period > 0:
         raise InputError(f"A period is a positive number of days, not {period:g}.")
+    if np.shape(magnetic_field) != (3,) or not 0 < np.linalg.norm(magnetic_field) < np.inf:
+        raise InputError(f"The magnetic field {magnetic_field} needs three components that are not all zero.")
     needed, wanted = ceil(MIN_PASSING / pass_rate), ceil(WANTED_PASSING / pass_rate)
     cells, example = measure_stretches(batches(), period)
     layout = example.layout
@@ -136,8 +146,12 @@ def calibrate(
     total = sum(stretch.n_events for stretch in stretches)
     quotas = [max(max_events * stretch.n_events // total, wanted) for stretch in stretches]
     min_count = np.inf if pool else needed
-    samples, used = _sample_statistics(batches(), model, draft, quotas)
-    periods = tuple(_with_distributions(p, x, min_count) for p, x in zip(periods, samples, strict=True))
+    counter = FalseAlarmCounter(layout, Priors(magnetic_field=np.asarray(magnetic_field, float)))
+    samples, used = _sample_statistics(batches(), model, draft, quotas, counter)
+    table = counter.result()
+    periods = tuple(
+        _with_distributions(p, x, min_count, table) for p, x in zip(periods, samples, strict=True)
+    )
     notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate)
     return replace(draft, periods=periods, notes=tuple(notes), event_fingerprints=used)
 
@@ -173,7 +187,11 @@ def _noise_rms(spectra: Spectra, band: tuple[float, float], layout: StationLayou
 
 
 def _sample_statistics(
-    batches: Iterable[EventBatch], model: Model | None, draft: Calibration, quotas: list[int]
+    batches: Iterable[EventBatch],
+    model: Model | None,
+    draft: Calibration,
+    quotas: list[int],
+    counter: FalseAlarmCounter,
 ) -> tuple[list[Columns], np.ndarray]:
     """The second pass: each period's statistics, for at most its quota of events, and their fingerprints."""
     columns: list[list[Columns]] = [[] for _ in draft.periods]
@@ -188,6 +206,8 @@ def _sample_statistics(
                 sample = batch[chosen]
                 used.append(fingerprints(sample.waveforms))
                 columns[index].append(measure_statistics(sample, model, period.values)[0])
+                if isinstance(model, WhitenedModel):
+                    counter.add(model.evidence(sample.waveforms, period.values.spectra))
     if seen != [period.n_events for period in draft.periods]:
         raise InputError(
             "The second pass over the background gave other events than the first. The files must not change "
@@ -196,10 +216,12 @@ def _sample_statistics(
     return [join_columns(parts) for parts in columns], np.unique(np.concatenate(used))
 
 
-def _with_distributions(period: Period, samples: Columns, min_count: float) -> Period:
+def _with_distributions(
+    period: Period, samples: Columns, min_count: float, table: FalseAlarms | None
+) -> Period:
     pass_rate = period.values.settings.pass_rate
     distributions = {name: Distribution.of_samples(x, pass_rate, min_count) for name, x in samples.items()}
-    return replace(period, values=replace(period.values, distributions=distributions))
+    return replace(period, values=replace(period.values, distributions=distributions, false_alarms=table))
 
 
 def _notes(

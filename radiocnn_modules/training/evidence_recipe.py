@@ -22,6 +22,7 @@ from radiocnn_modules.networks.whitened import (
     STRIDE,
     network_input,
 )
+from radiocnn_modules.reconstruction.agreement import log_bessel
 from radiocnn_modules.training.fitting import Batch
 from radiocnn_modules.training.mixing import Mixer
 
@@ -115,10 +116,7 @@ def evidence_loss(targets: Tensor, outputs: Tensor) -> Tensor:
     detection = ops.softplus(ops.logsumexp(logits, axis=1)) - ops.sum(label * logits, axis=1)
 
     vector = outputs[..., POLARISATION]
-    # log I0(κ) within 0.1; Keras has no Bessel function.
-    root = ops.sqrt(ops.sum(vector**2, axis=-1) + 1)
-    log_bessel = root - 1 - ops.log(root) / 2
-    angle = log_bessel - ops.sum(vector * targets[:, None, 2:4], axis=-1)
+    angle = log_bessel(ops.sum(vector**2, axis=-1), ops) - ops.sum(vector * targets[:, None, 2:4], axis=-1)
     classes = ops.one_hot(ops.cast(targets[:, 4], "int32"), len(STRENGTH_SHARES))
     strength = -ops.sum(classes[:, None] * ops.log_softmax(outputs[..., STRENGTH]), axis=-1)
     by_column = ops.sum(ops.reshape(label, (-1, outputs.shape[1], BINS_PER_COLUMN)), axis=-1)
