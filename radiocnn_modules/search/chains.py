@@ -7,6 +7,7 @@ import numpy as np
 
 from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.events import Reference
+from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.results import Results
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.networks.model import Model
@@ -15,6 +16,7 @@ from radiocnn_modules.reconstruction.directions import opening_angle
 from radiocnn_modules.reconstruction.plane_wave import fit_plane_wave
 from radiocnn_modules.reconstruction.pulses import measure_pulses
 from radiocnn_modules.reconstruction.snr_method import antenna_snr, passes_snr, weighted_snr
+from radiocnn_modules.search.station import select_by_station
 
 PAPER_FALSE_POSITIVE_FRACTION = 3.3e-7
 
@@ -84,6 +86,21 @@ def run_cnn(
     return _with_directions(results, waveforms, reference)
 
 
+def run_station(
+    waveforms: Waveforms,
+    calibration: StationCalibration,
+    model: Model,
+    reference: Reference | None = None,
+    cuts: Cuts = DEFAULT_CUTS,
+    complete: np.ndarray | bool = True,
+) -> Results:
+    """`cnnStationSearch`, then `planeWaveDirectionFitter`."""
+    results = select_by_station(
+        waveforms, calibration, model, reference, cuts.false_positive_fraction, complete
+    )
+    return _with_directions(results, waveforms, reference)
+
+
 def _with_directions(results: Results, waveforms: Waveforms, reference: Reference | None) -> Results:
     """Fit the selected events, and compare them with the reference."""
     if (chosen := results.selected).any():
@@ -105,6 +122,10 @@ def _filtered(waveforms: Waveforms, calibration: StationCalibration, model: None
     return weighted_snr(waveforms, calibration.spectra, calibration.settings.snr_band)[1]
 
 
+def _either_channel(rate: float, layout: StationLayout) -> np.ndarray:
+    return 1 - (1 - rate) ** layout.has_channel.sum(axis=1)
+
+
 @dataclass(frozen=True)
 class Method:
     """A way to select events.
@@ -122,6 +143,8 @@ class Method:
     guided
         It looks where the reference points, and sets each event's ``false_alarm_probability``. It takes
         only models of the architecture of its default one.
+    pass_rate
+        From the calibration's pass rate to the share of background that an antenna should pass.
     """
 
     label: str
@@ -129,9 +152,12 @@ class Method:
     clean: Callable[..., Waveforms]
     model: str | None
     guided: bool = False
+    pass_rate: Callable[[float, StationLayout], np.ndarray | float] | None = None
 
 
 METHODS = {
-    "cnn": Method("CNN", run_cnn, _denoised, "paper"),
-    "snr": Method("SNR", run_snr, _filtered, None),
+    "station": Method("Station", run_station, _denoised, "whitened", guided=True),
+    "cnn": Method("CNN", run_cnn, _denoised, "paper", pass_rate=lambda rate, layout: rate),
+    "snr": Method("SNR", run_snr, _filtered, None, pass_rate=_either_channel),
 }
+DEFAULT_METHOD = "cnn"

@@ -9,6 +9,7 @@ import numpy as np
 from radiocnn_modules.networks.architectures import paper_classifier, paper_denoiser
 from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.normalisation import peak_scale
+from radiocnn_modules.training.evidence_recipe import evidence_batch, evidence_loss, evidence_network
 from radiocnn_modules.training.fitting import Batch, Loss
 from radiocnn_modules.training.mixing import STRENGTHS, Mixer, Samples, Strengths
 
@@ -121,6 +122,16 @@ RECIPES: dict[str, dict[str, Recipe]] = {
             cost=2.0,
             pulse_fraction=0.7,
             strengths=DENOISER_STRENGTHS,
+        ),
+    },
+    "whitened": {
+        "classifier": Recipe(
+            evidence_network,
+            evidence_loss,
+            evidence_batch,
+            batch_size=64,
+            learning_rate=3e-3,
+            epoch_steps=4000,
         ),
     },
 }

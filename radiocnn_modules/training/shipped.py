@@ -33,6 +33,15 @@ MODELS = {
         ),
         Plan(epochs={"classifier": 18, "denoiser": 22}, one_channel_fraction=0.05),
     ),
+    "whitened": (
+        Manifest(
+            name="whitened",
+            description="Evidence for a pulse in each time bin of whitened traces, trained on simulation alone.",
+            architecture="whitened",
+            normalisation="whitened",
+        ),
+        Plan(epochs={"classifier": 18}, one_channel_fraction=0.08),
+    ),
 }
 
 
