@@ -13,7 +13,7 @@ import numpy as np
 from radiocnn_modules.containers.events import EventBatch, Reference, Truth
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.waveforms import Fault
-from radiocnn_modules.dsp.faults import checked_waveforms
+from radiocnn_modules.dsp.faults import check_sampling, checked_waveforms
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.named_units import ANGLE, FREQUENCY, LENGTH, SIGNAL, TRACE_TIME, find_quantity
 from radiocnn_modules.io.read_options import ReadOptions
@@ -53,12 +53,14 @@ class ArrayFile:
         self.sampling_rate = self._find_sampling_rate(options)
         self.simulated = bool(arrays.get("simulated", False))
         sizes = dict(zip(self._axes, self._traces.shape, strict=True))
-        self.n_events = sizes["event"]
+        self.n_events, self.n_samples = sizes["event"], sizes["sample"]
+        check_sampling(self.n_samples, self.sampling_rate)
         self._slots, self._present = self._find_channels(sizes)
         self._columns = self._find_columns(sizes.get("antenna", 1) * sizes["channel"])
 
-    def read(self, start: int, stop: int) -> list[EventBatch]:
-        rows, n_events = slice(start, stop), stop - start
+    def take(self, numbers: np.ndarray, with_truth: bool) -> list[EventBatch]:
+        n_events, first, last = len(numbers), int(numbers[0]), int(numbers[-1])
+        rows = slice(first, last + 1) if last - first + 1 == n_events else numbers
         traces = self._traces[tuple(rows if axis == "event" else slice(None) for axis in self._axes)]
         traces = traces.transpose([self._axes.index(axis) for axis in AXES if axis in self._axes])
         traces = self._by_antenna(traces.reshape(n_events, -1, traces.shape[-1]))
@@ -79,7 +81,7 @@ class ArrayFile:
             faults[:] = self._by_antenna(column("faults")).max(axis=-1)
         faults[:, (self._layout.has_channel & ~self._present).any(axis=-1)] = Fault.MISSING
         truth = None
-        if all(name in self._columns for name in TRUTH):
+        if with_truth and all(name in self._columns for name in TRUTH):
             signal = self._arrays.get("true_signal_v")
             energy, zenith, azimuth, core = map(column, TRUTH)
             truth = Truth(
@@ -88,7 +90,7 @@ class ArrayFile:
         batch = EventBatch(
             checked_waveforms(traces, self.sampling_rate, start_times, self._layout, faults, raw=self._raw),
             column("run", NO_RUN),
-            column("event") if "event" in self._columns else np.arange(start, stop),
+            column("event") if "event" in self._columns else numbers,
             column("time_unix"),
             Reference(*(column(name) for name, _, _ in REFERENCE)),
             truth,
@@ -141,10 +143,7 @@ class ArrayFile:
         given = options.sampling_rate
         if stored and given and math.isclose(stored, given):
             given = stored
-        rate = _agreed(stored, given, "sampling rate in GHz", "--sampling-rate 1GHz")
-        if not 0.01 <= rate <= 100:
-            raise InputError(f"has a sampling rate of {rate:g} GHz, outside 0.01-100 GHz. Check its unit.")
-        return rate
+        return _agreed(stored, given, "sampling rate in GHz", "--sampling-rate 1GHz")
 
     def _find_channels(self, sizes: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
         """(antennas, channels): where each of the station's channels lies in the file, and whether at all."""

@@ -8,11 +8,15 @@ from tempfile import TemporaryDirectory
 
 from radiocnn_modules.errors import InputError
 
+PARTIAL_PREFIX = ".partial-"
+
 
 def refuse_existing(path: str | Path, overwrite: bool = False) -> None:
     """Raise unless `path` is free, an empty folder, or may be overwritten."""
     path = Path(path)
-    if not overwrite and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    # What a killed run left half-written does not make a folder taken.
+    empty = path.is_dir() and all(entry.name.startswith(PARTIAL_PREFIX) for entry in path.iterdir())
+    if path.exists() and not (overwrite or empty):
         raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
 
 
@@ -26,7 +30,7 @@ def atomic_output(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
     path = Path(path).resolve()
     refuse_existing(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path if path.is_dir() else path.parent) as folder:
+    with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=path if path.is_dir() else path.parent) as folder:
         written = Path(folder, path.name)
         yield written
         _flush(written)

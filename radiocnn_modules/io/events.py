@@ -38,15 +38,22 @@ class DamagedFileError(InputError):
 class EventFile:
     """An open event file of any format, read in slices. Use it in a ``with`` statement.
 
+    Parameters
+    ----------
+    truth
+        Read what the simulator put into the events too, which doubles the work.
+
     Attributes
     ----------
-    n_events, sampling_rate
+    n_events, sampling_rate, samples_per_event
     simulated
         Whether the file says that it was simulated.
     """
 
-    def __init__(self, path: str | Path, det: "DetectorBase", options: ReadOptions) -> None:
-        self.path, self._options = Path(path), options
+    def __init__(
+        self, path: str | Path, det: "DetectorBase", options: ReadOptions, truth: bool = True
+    ) -> None:
+        self.path, self._options, self._truth = Path(path), options, truth
         layout = station_layout(det, options.station_id)
         self._response = read_response(options.response) if options.raw else None
         if options.response and not options.raw:
@@ -68,6 +75,7 @@ class EventFile:
             self._resources = resources.pop_all()
         self.n_events, self.sampling_rate = self._reader.n_events, self._reader.sampling_rate
         self.simulated = self._reader.simulated
+        self.samples_per_event = layout.channel_ids.size * self._reader.n_samples
 
     def __enter__(self) -> Self:
         return self
@@ -77,12 +85,20 @@ class EventFile:
 
     def read(self, start: int, stop: int) -> list[EventBatch]:
         """The events from `start` up to `stop`: one batch, unless their traces differ in length."""
+        return self.take(np.arange(start, min(stop, self.n_events)))
+
+    def take(self, rows: np.ndarray) -> list[EventBatch]:
+        """As `read`, for any ascending rows."""
         with self._named_errors():
-            batches = self._reader.read(start, min(stop, self.n_events))
+            batches = self._reader.take(rows, self._truth)
         if self._response is None:
             return batches
         band, adc = self._options.band, Adc(self._options.adc_bits, self._options.adc_range)
         return [replace(b, waveforms=preprocess(b.waveforms, self._response, band, adc)) for b in batches]
+
+    def batch_size(self, wanted: int) -> int:
+        """Fewer events than `wanted` where the traces are long, so that those need no more memory."""
+        return max(1, min(wanted, MAX_BATCH_SAMPLES // self.samples_per_event))
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -127,7 +143,7 @@ def read_events(
     for path in paths:
         with EventFile(path, det, options) as file:
             rates[path] = file.sampling_rate
-            batch_size = min(batch_size, largest_batch(file.read(0, 1)[0].waveforms))
+            batch_size = file.batch_size(batch_size)
             first = file.read(0, min(batch_size, EVENTS_CHECKED))
         if all((batch.waveforms.faults == Fault.NOT_FINITE).all() for batch in first):
             raise InputError(f"{path}: every antenna of its first events holds NaN or infinity. Remove them.")
@@ -140,11 +156,6 @@ def read_events(
                     yield from file.read(start, start + batch_size)
 
     return batches()
-
-
-def largest_batch(waveforms: Waveforms) -> int:
-    """How many events like these fit into a batch, so that long traces need no more memory."""
-    return max(1, MAX_BATCH_SAMPLES // waveforms.traces[0].size)
 
 
 def require_one_sampling_rate(rates: dict[Path, float]) -> None:

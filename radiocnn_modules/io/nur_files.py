@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from NuRadioReco.detector.detector_base import DetectorBase
 from NuRadioReco.framework.event import Event
 from NuRadioReco.modules.io.eventWriter import eventWriter
@@ -33,24 +35,32 @@ class NurFile:
         self._file = resources.enter_context(path.open("rb", buffering=0))
         self._records = self._find_events(path.stat().st_size)
         self.n_events = len(self._records)
-        self.sampling_rate, self.simulated = 0.0, False
-        for event in map(self._event, range(self.n_events)):
-            if sampling := self._sampling(event):
-                self.sampling_rate, self.simulated = sampling[0], event.has_sim_shower()
-                break
-        else:
-            raise InputError(f"holds no traces of station {station_id}. Check --detector and --station.")
+        (self.sampling_rate, self.n_samples), self.simulated = self._first_traces()
 
-    def read(self, start: int, stop: int) -> list[EventBatch]:
+    def take(self, numbers: np.ndarray, with_truth: bool) -> list[EventBatch]:
         """One batch for each stretch of events that are sampled alike."""
         batches = []
-        for sampling, events in groupby(map(self._event, range(start, stop)), self._sampling):
+        for sampling, events in groupby(map(self._event, numbers.tolist()), self._sampling):
             if sampling and abs(sampling[0] / self.sampling_rate - 1) > 1e-6:
                 raise InputError(
                     f"mixes the sampling rates {self.sampling_rate:g} and {sampling[0]:g} GHz. Split it."
                 )
             batches.append(to_batch(list(events), self._det, self._station_id, raw=self._raw))
-        return batches
+        return batches if with_truth else [replace(batch, truth=None) for batch in batches]
+
+    def _first_traces(self) -> tuple[tuple[float, int], bool]:
+        """Their sampling, and whether they are simulated."""
+        failure: Exception = ValueError("it holds no events")
+        for index in range(self.n_events):
+            try:
+                event = self._event(index)
+            except Exception as error:  # one damaged event does not condemn the file
+                failure = error
+                continue
+            if sampling := self._sampling(event):
+                return sampling, event.has_sim_shower()
+            failure = InputError(f"holds no traces of station {self._station_id}. Check --station.")
+        raise failure
 
     def _word(self) -> int:
         return int.from_bytes(self._file.read(WORD), "little")
@@ -58,7 +68,7 @@ class NurFile:
     def _find_events(self, size: int) -> list[tuple[int, int]]:
         major, minor = self._word(), self._word()
         if major != 2:
-            raise InputError("is not a .nur file of version 2.")
+            raise ValueError("it is not a .nur file of version 2")
         records, end = [], 2 * WORD
         while end < size:
             kind = self._word() if minor >= 2 else EVENT_RECORD
@@ -67,9 +77,7 @@ class NurFile:
             length = self._word()
             end = self._file.tell() + length
             if length == 0 or end > size:
-                raise InputError(
-                    f"is cut off or damaged after {len(records)} events. Copy or write it again."
-                )
+                raise ValueError(f"its records break off after {len(records)} events")
             if kind == EVENT_RECORD:
                 records.append((end - length, length))
             self._file.seek(end)

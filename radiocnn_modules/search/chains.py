@@ -160,4 +160,4 @@ METHODS = {
     "cnn": Method("CNN", run_cnn, _denoised, "paper", pass_rate=lambda rate, layout: rate),
     "snr": Method("SNR", run_snr, _filtered, None, pass_rate=_either_channel),
 }
-DEFAULT_METHOD = "cnn"
+DEFAULT_METHOD = "station"
