@@ -98,9 +98,8 @@ def main(events: int) -> None:
     print(f"Spectrum minus measured, dB: RMS {differences.std():.1f}, steps {differences.round(1)}")
     ratios = snr(background.waveforms.traces)
     tail = ", ".join(f"{np.mean(ratios > limit):.2%} above {limit}" for limit in (25, 50, 100))
-    print(
-        f"Background SNR: mean {ratios.mean():.1f}, {tail}; RMS {background.waveforms.traces.std() * 1e6:.1f} µV"
-    )
+    noise = background.waveforms.traces.std() * 1e6
+    print(f"Background SNR: mean {ratios.mean():.1f}, {tail}; RMS {noise:.1f} µV")
     for shower, settings in zip(real_showers(), SHOWER_SETTINGS, strict=True):
         ratio, correlation = against_coreas(shower, *settings)
         print(

@@ -143,7 +143,7 @@ def test_the_authors_classifier_knows_our_pulses_from_our_background(background,
 def test_impossible_settings_are_refused(simulator):
     with pytest.raises(InputError, match="even number"):
         replace(simulator, n_samples=999)
-    with pytest.raises(InputError, match="units.deg"):
+    with pytest.raises(InputError, match="80 degrees"):
         ShowerPopulation(max_zenith=60)
     with pytest.raises(InputError, match="cannot load"):
         NuRadioAntenna("analytic_nothing")
