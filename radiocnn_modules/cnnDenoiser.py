@@ -14,9 +14,8 @@ from radiocnn_modules.framework.progress import (
     start_analysis,
     store_pulses,
 )
-from radiocnn_modules.framework.results import put_columns, read_record
+from radiocnn_modules.framework.results import publish_pulses, put_columns, read_record
 from radiocnn_modules.framework.waveforms import has_trace, write_waveforms
-from radiocnn_modules.reconstruction.pulses import measure_pulses
 
 
 class cnnDenoiser(NetworkModule):
@@ -51,7 +50,7 @@ class cnnDenoiser(NetworkModule):
             require_same_spectra(record, calibration, "cnnDenoiser")
         elif calibration:
             self._warn(self.monitor.check_waveforms(waveforms, calibration))
-        denoised = self._model.denoise(waveforms, calibration.spectra if calibration else None)
+        denoised, pulses = self._model.reconstruct(waveforms, calibration)
 
         if not record.get("method"):
             record = start_analysis(station, waveforms, method="cnn", model=self._model.name)
@@ -64,5 +63,6 @@ class cnnDenoiser(NetworkModule):
             record["input_traces"] = {int(c.get_id()): c.get_trace().astype(np.float32) for c in channels}
         write_waveforms(station, denoised)
         put_columns(record, fault=waveforms.faults)
-        store_pulses(station, record, measure_pulses(denoised))
+        store_pulses(station, record, pulses)
+        publish_pulses(station, denoised, pulses)
         self._count_faults(waveforms)

@@ -11,7 +11,7 @@ from radiocnn_modules.framework.events import REFERENCE_NAME, reference_of
 from radiocnn_modules.framework.module import module_run
 from radiocnn_modules.framework.progress import refuse_denoised, start_analysis, store_pulses
 from radiocnn_modules.framework.results import put_columns
-from radiocnn_modules.reconstruction.pulses import Pulses
+from radiocnn_modules.reconstruction.pulse_fit import PulseFit
 from radiocnn_modules.reconstruction.station_search import Found
 from radiocnn_modules.search.chains import PAPER_FALSE_POSITIVE_FRACTION
 from radiocnn_modules.search.station import check_station_search, select_by_station
@@ -67,7 +67,7 @@ class cnnStationSearch(NetworkModule):
         stored = ("score", "passed", "selected", *Found._fields)
         put_columns(record, **{name: getattr(results, name) for name in stored})
         if record["selected"]:
-            store_pulses(station, record, Pulses(*(getattr(results, name) for name in Pulses._fields)))
+            store_pulses(station, record, PulseFit(*(getattr(results, name) for name in PulseFit._fields)))
             self.counts["candidates with an extrapolated probability"] += record["extrapolated"]
         self.counts["searched guided" if record["guided"] else "searched blind"] += 1
         self._count_faults(waveforms)

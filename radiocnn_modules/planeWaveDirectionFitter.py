@@ -1,6 +1,7 @@
 """The arrival direction, from the antennas' pulse times."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from radiocnn_modules.framework.detector import Detector, layout_in
 from radiocnn_modules.framework.module import Module, module_run
 from radiocnn_modules.framework.progress import check_clocks, forget_direction, start_analysis
 from radiocnn_modules.framework.results import get_column, publish_direction, put_columns, read_record
-from radiocnn_modules.reconstruction.plane_wave import REFRACTIVE_INDEX, fit_plane_wave
+from radiocnn_modules.reconstruction.plane_wave import REFRACTIVE_INDEX
 from radiocnn_modules.reconstruction.pulses import measure_pulses
+from radiocnn_modules.reconstruction.wavefront import fit_direction
 
 
 class planeWaveDirectionFitter(Module):
@@ -25,19 +27,22 @@ class planeWaveDirectionFitter(Module):
     It takes the pulse times that `cnnDenoiser` or a selector stored, or else times the traces as they are.
     """
 
-    def begin(self, refractive_index: float = REFRACTIVE_INDEX) -> None:
+    def begin(self, refractive_index: float = REFRACTIVE_INDEX, cone: bool = True) -> None:
         """Set the medium.
 
         Parameters
         ----------
         refractive_index
             Around the antennas. The default is that of air at the South Pole.
+        cone
+            With the "whitened" model's pulses, correct for the cone of a shower's wavefront and count it in
+            the errors. Turn it off for a source that is no air shower.
         """
         if not 1 <= refractive_index < 2:
             raise InputError(
                 f"refractive_index is {refractive_index}. Air has about 1.0003, and ice up to 1.78."
             )
-        self._refractive_index = refractive_index
+        self._refractive_index, self._cone = refractive_index, cone
         self._start()
 
     @module_run
@@ -56,8 +61,8 @@ class planeWaveDirectionFitter(Module):
             raise InputError(
                 "The pulses were timed with another detector description. Use the same one here."
             )
-        times, errors = get_column(record, "pulse_time"), get_column(record, "pulse_time_error")
-        fit = fit_plane_wave(times, use, layout.positions, errors, self._refractive_index)
+        column = partial(get_column, record)
+        fit = fit_direction(column, use, layout.positions, self._refractive_index, self._cone)
 
         forget_direction(station, record)
         put_columns(record, **fit._asdict())
@@ -83,4 +88,4 @@ class planeWaveDirectionFitter(Module):
 
 def _is_noise_free(traces: np.ndarray) -> np.ndarray:
     peak = np.abs(traces).max(axis=(2, 3))
-    return noise_power(traces).max(axis=2) < (peak / 300) ** 2
+    return noise_power(traces).max(axis=2) < (peak / 100) ** 2

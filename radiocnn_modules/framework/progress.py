@@ -13,8 +13,9 @@ from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.framework.results import put_columns, read_record, writable_record
 from radiocnn_modules.framework.waveforms import has_trace
-from radiocnn_modules.reconstruction.plane_wave import PlaneWaveFit
+from radiocnn_modules.reconstruction.pulse_fit import PulseFit
 from radiocnn_modules.reconstruction.pulses import Pulses
+from radiocnn_modules.reconstruction.wavefront import DirectionFit
 
 _OF_AN_ANALYSIS = {*COLUMNS, "method", "model", "classifier", "thresholds", "spectra", "clocks"}
 
@@ -65,11 +66,11 @@ def forget_direction(station: Station, record: dict[str, Any]) -> None:
     if record["fit_reason"] == FitReason.OK:
         station.remove_parameter(stnp.zenith)
         station.remove_parameter(stnp.azimuth)
-    for key in (*PlaneWaveFit._fields, "opening_angle"):
+    for key in (*DirectionFit._fields, "opening_angle"):
         record.pop(key, None)
 
 
-def store_pulses(station: Station, record: dict[str, Any], pulses: Pulses) -> None:
+def store_pulses(station: Station, record: dict[str, Any], pulses: Pulses | PulseFit) -> None:
     put_columns(record, **pulses._asdict())
     record["clocks"] = _clocks(station)
 

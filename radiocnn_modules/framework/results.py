@@ -9,11 +9,15 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from NuRadioReco.framework.parameters import channelParameters as chp
 from NuRadioReco.framework.parameters import stationParameters as stnp
 from NuRadioReco.framework.trigger import Trigger
 
 from radiocnn_modules.containers.results import COLUMNS, FitReason, Results
+from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.errors import InputError
+from radiocnn_modules.reconstruction.pulse_fit import PulseFit
+from radiocnn_modules.reconstruction.pulses import Pulses
 
 if TYPE_CHECKING:
     from NuRadioReco.framework.station import Station
@@ -73,6 +77,23 @@ def publish_direction(station: "Station", record: dict[str, Any]) -> None:
             station[parameter] = record[parameter.name]
         else:
             station.remove_parameter(parameter)
+        error = record.get(f"{parameter.name}_error", np.nan)
+        # NuRadioReco cannot remove an error.
+        if error == error or station.has_parameter_error(parameter):
+            station.set_parameter_error(parameter, error)
+
+
+def publish_pulses(station: "Station", denoised: Waveforms, pulses: Pulses | PulseFit) -> None:
+    """Give each pulse's stronger channel the stock ``signal_time`` and ``maximum_amplitude``, with errors."""
+    for row, time in enumerate(pulses.pulse_time[0].tolist()):
+        if time != time:
+            continue
+        stronger = np.abs(denoised.traces[0, row]).max(axis=-1).argmax()
+        channel = station.get_channel(int(denoised.layout.channel_ids[row, stronger]))
+        channel[chp.signal_time], channel[chp.maximum_amplitude] = time, float(pulses.peak_amplitude[0, row])
+        if isinstance(pulses, PulseFit):
+            channel.set_parameter_error(chp.signal_time, float(pulses.pulse_time_error[0, row]))
+            channel.set_parameter_error(chp.maximum_amplitude, float(pulses.peak_amplitude_error[0, row]))
 
 
 def read_record(station: "Station") -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.resampling import Grid
@@ -19,6 +20,8 @@ from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.network import Network
 from radiocnn_modules.networks.onnx_layers import direct_graph
 from radiocnn_modules.networks.runtime import Runner
+from radiocnn_modules.reconstruction.pulse_fit import PulseFit
+from radiocnn_modules.reconstruction.pulses import Pulses, measure_pulses
 
 # The manifest's fields that change a model's answers.
 IDENTIFYING_FIELDS = {
@@ -40,6 +43,9 @@ class Model(ABC):
     folder : Path or None
         The bundle; None for a Keras file.
     """
+
+    # Whether it pays to leave out antennas whose pulses cannot change a selection.
+    slow_denoiser = True
 
     def __init__(self, manifest: Manifest, networks: Networks, folder: Path | None = None) -> None:
         self.manifest, self.networks, self.folder = manifest, networks, folder
@@ -95,6 +101,16 @@ class Model(ABC):
 
         Antennas that are not usable, or False in `where` (events, antennas), come back as zeros.
         """
+
+    def reconstruct(
+        self,
+        waveforms: Waveforms,
+        calibration: StationCalibration | None = None,
+        where: np.ndarray | None = None,
+    ) -> tuple[Waveforms, Pulses | PulseFit]:
+        """What `denoise` gives, and each antenna's pulse: with errors, if the architecture knows them."""
+        denoised = self.denoise(waveforms, calibration.spectra if calibration else None, where)
+        return denoised, measure_pulses(denoised)
 
     def require(self, role: str) -> None:
         """Raise InputError unless the model has a network for `role`."""

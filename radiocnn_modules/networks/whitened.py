@@ -1,11 +1,13 @@
 """The whitened architecture: a small, fully convolutional network that weighs the evidence bin by bin."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from scipy import fft
 from scipy.special import expit
 
+from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.evidence import STRENGTH_SHARES, Evidence
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.containers.waveforms import Waveforms
@@ -14,6 +16,10 @@ from radiocnn_modules.errors import InputError
 from radiocnn_modules.networks.base import Model
 from radiocnn_modules.networks.bundle import Networks
 from radiocnn_modules.networks.manifest import Manifest
+from radiocnn_modules.networks.shape_decoder import shapes_in
+from radiocnn_modules.reconstruction.pulse_corrections import correct, set_limits
+from radiocnn_modules.reconstruction.pulse_fit import PulseFit, fit_pulses
+from radiocnn_modules.reconstruction.pulse_window import PulseWindow, pulse_window
 
 # The network gives one column of outputs for every STRIDE samples, and each column holds two time bins.
 STRIDE, BINS_PER_COLUMN = 4, 2
@@ -22,6 +28,8 @@ N_OUTPUTS = BINS_PER_COLUMN + 2 + len(STRENGTH_SHARES)
 LOG_RATIO, POLARISATION, STRENGTH = slice(0, 2), slice(2, 4), slice(4, N_OUTPUTS)
 # In noise RMS. A louder antenna is scaled down to this, so that pulses of any strength keep their shape.
 LARGEST_INPUT = 12.0
+# The denoiser fits antennas that score above this. Evidence within so many bins counts as one pulse.
+LOWEST_SCORE, NEARBY_BINS = 0.4, 5
 
 
 def network_input(whitened: np.ndarray) -> np.ndarray:
@@ -34,6 +42,9 @@ def network_input(whitened: np.ndarray) -> np.ndarray:
 class WhitenedModel(Model):
     """Needs the calibration's spectra."""
 
+    slow_denoiser = False
+    _last: tuple[tuple[object, ...], Evidence, np.ndarray] | None = None
+
     def __init__(self, manifest: Manifest, networks: Networks, folder: Path | None = None) -> None:
         super().__init__(manifest, networks, folder)
         if manifest.normalisation != "whitened":
@@ -43,11 +54,7 @@ class WhitenedModel(Model):
 
     def evidence(self, waveforms: Waveforms, spectra: Spectra | None) -> Evidence:
         """Each antenna's log-likelihood ratio for a pulse, in bins of two samples of the model's rate."""
-        if spectra is None:
-            raise InputError(
-                f"The model '{self.name}' whitens its input, and needs the background's spectra. Run "
-                "`radiocnn calibrate BACKGROUND_FILES --model MODEL --out FILE`, and give it that calibration."
-            )
+        spectra = self._required(spectra)
         duration = waveforms.n_samples / waveforms.sampling_rate
         n_samples = round(duration * self.manifest.sampling_rate)
         n_columns = -(-n_samples // STRIDE)
@@ -75,13 +82,110 @@ class WhitenedModel(Model):
         )
 
     def classify(self, waveforms: Waveforms, spectra: Spectra | None = None) -> np.ndarray:
-        return scores_of(self.evidence(waveforms, spectra))
+        evidence = self.evidence(waveforms, spectra)
+        scores = scores_of(evidence)
+        # The denoiser usually comes next, and need not run the network again.
+        self._last = _content(waveforms, spectra), evidence, scores.copy()
+        return scores
 
     def denoise(
         self, waveforms: Waveforms, spectra: Spectra | None = None, where: np.ndarray | None = None
     ) -> Waveforms:
-        self.require("denoiser")
-        raise NotImplementedError
+        return self._fit(waveforms, spectra, None, where, None)[0]
+
+    def reconstruct(
+        self,
+        waveforms: Waveforms,
+        calibration: StationCalibration | None = None,
+        where: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> tuple[Waveforms, PulseFit]:
+        """The denoised traces, and each antenna's pulse with its errors.
+
+        An antenna in which the network sees nothing gets zeros, no time, and an upper limit.
+
+        Parameters
+        ----------
+        times : (events, antennas)
+            Fit within a few ns of these, however weak the pulse, in place of asking the network. NaN leaves
+            an antenna out.
+        """
+        return self._fit(waveforms, calibration.spectra if calibration else None, calibration, where, times)
+
+    def pulse_window(
+        self, waveforms: Waveforms, spectra: Spectra, antenna_id: int | None = None
+    ) -> PulseWindow:
+        shapes = _shapes_in(self.network("denoiser", antenna_id), self.manifest.band)
+        return pulse_window(shapes, spectra, waveforms.n_samples, waveforms.sampling_rate)
+
+    def _fit(
+        self,
+        waveforms: Waveforms,
+        spectra: Spectra | None,
+        calibration: StationCalibration | None,
+        where: np.ndarray | None,
+        times: np.ndarray | None,
+    ) -> tuple[Waveforms, PulseFit]:
+        spectra = self._required(spectra)
+        wanted = waveforms.usable if where is None else waveforms.usable & where
+        if times is None:
+            rows, near, probabilities = self._sightings(waveforms, spectra, wanted)
+        else:
+            wanted = wanted & np.isfinite(times)
+            rows = np.nonzero(wanted)
+            near, probabilities = times[rows], np.full(len(rows[0]), np.nan)
+
+        traces = np.zeros(waveforms.traces.shape, np.float32)
+        columns = np.full((len(PulseFit._fields), *wanted.shape), np.nan)
+        pulses = PulseFit(*columns)
+        pulses.pulse_energy[wanted] = pulses.peak_amplitude[wanted] = 0
+        windows = [self.pulse_window(waveforms, spectra, i) for i in waveforms.layout.antenna_ids.tolist()]
+        if len(near):
+            for window in dict.fromkeys(windows):
+                if (part := np.array([other is window for other in windows])[rows[1]]).any():
+                    these = rows[0][part], rows[1][part]
+                    fitted = fit_pulses(waveforms, window, these, near[part], probabilities[part])
+                    traces[these], columns[:, *these] = fitted
+            if calibration:
+                correct(pulses, calibration)
+        set_limits(pulses, np.array([w.noise_energy[row] for row, w in enumerate(windows)]), calibration)
+        return waveforms.with_traces(traces), pulses
+
+    def _sightings(
+        self, waveforms: Waveforms, spectra: Spectra, wanted: np.ndarray
+    ) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
+        """The antennas that may hold a pulse, its most likely time, and the probability that it is there."""
+        last, self._last = self._last, None
+        if last and last[0] == _content(waveforms, spectra):
+            _, evidence, scores = last
+        else:
+            evidence = self.evidence(waveforms, spectra)
+            scores = scores_of(evidence)
+        rows = np.nonzero(wanted & (scores > LOWEST_SCORE))
+        if not len(rows[0]):
+            return rows, np.empty(0), np.empty(0)
+        log_ratio = evidence.log_ratio[rows]
+        best = log_ratio.argmax(axis=-1, keepdims=True)
+        odds = np.exp(np.maximum(log_ratio - log_ratio.max(axis=-1, keepdims=True), -50))
+        nearby = np.abs(np.arange(odds.shape[-1]) - best) <= NEARBY_BINS
+        share = (odds * nearby).sum(axis=-1) / odds.sum(axis=-1)
+        return rows, evidence.start_times[rows] + best[:, 0] * evidence.step, scores[rows] * share
+
+    def _required(self, spectra: Spectra | None) -> Spectra:
+        if spectra is None:
+            raise InputError(
+                f"The model '{self.name}' whitens its input, and needs the background's spectra. Run "
+                "`radiocnn calibrate BACKGROUND_FILES --model MODEL --out FILE`, and give it that calibration."
+            )
+        return spectra
+
+
+_shapes_in = lru_cache(maxsize=64)(shapes_in)
+
+
+def _content(waveforms: Waveforms, spectra: Spectra | None) -> tuple[object, ...]:
+    arrays = waveforms.traces, waveforms.start_times, waveforms.faults, waveforms.layout.antenna_ids
+    return spectra, waveforms.sampling_rate, *(array.tobytes() for array in arrays)
 
 
 def scores_of(evidence: Evidence) -> np.ndarray:

@@ -13,9 +13,9 @@ from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.networks.model import Model
 from radiocnn_modules.reconstruction.cuts import coincidence, line_statistic, required_antennas
 from radiocnn_modules.reconstruction.directions import opening_angle
-from radiocnn_modules.reconstruction.plane_wave import fit_plane_wave
 from radiocnn_modules.reconstruction.pulses import measure_pulses
 from radiocnn_modules.reconstruction.snr_method import antenna_snr, passes_snr, weighted_snr
+from radiocnn_modules.reconstruction.wavefront import fit_direction
 from radiocnn_modules.search.station import select_by_station
 
 PAPER_FALSE_POSITIVE_FRACTION = 3.3e-7
@@ -61,7 +61,7 @@ def run_cnn(
 ) -> Results:
     """`cnnClassifier`, `cnnDenoiser`, `qualityCut`, then `planeWaveDirectionFitter`.
 
-    The denoiser is nearly all of the cost. It takes each event's least promising antenna first, and leaves
+    A slow denoiser is nearly all of the cost. It takes each event's least promising antenna first, and leaves
     an event that need not be `complete` once too many antennas have failed.
     """
     results = Results.blank(waveforms, "cnn", model.name)
@@ -69,15 +69,15 @@ def run_cnn(
     results.assign(score=scores)
     n_antennas = waveforms.layout.shape[0]
     needed = cuts.min_antennas or required_antennas(n_antennas)
-    turns = np.argsort(np.argsort(scores - calibration.cut_intercepts, axis=1), axis=1)
+    turns = np.argsort(np.argsort(scores - calibration.cut_intercepts, axis=1), axis=1) * model.slow_denoiser
     untried = waveforms.usable
     for turn in range(n_antennas):
         alive = ((results.passed | untried).sum(axis=1) >= needed) | complete
         now = untried & alive[:, None] & (turns == turn)
         if not (events := now.any(axis=1)).any():
             continue
-        denoised = model.denoise(waveforms[events], calibration.spectra, now[events])
-        for name, values in measure_pulses(denoised)._asdict().items():
+        _, pulses = model.reconstruct(waveforms[events], calibration, now[events])
+        for name, values in pulses._asdict().items():
             getattr(results, name)[now] = values[now[events]]
         line = line_statistic(results.score, results.peak_amplitude, calibration.cut_slope)
         results.passed[now] = (line > calibration.cut_intercepts)[now]
@@ -104,8 +104,9 @@ def run_station(
 def _with_directions(results: Results, waveforms: Waveforms, reference: Reference | None) -> Results:
     """Fit the selected events, and compare them with the reference."""
     if (chosen := results.selected).any():
-        times, errors = results.pulse_time[chosen], results.pulse_time_error[chosen]
-        fit = fit_plane_wave(times, results.passed[chosen], waveforms.layout.positions, errors)
+        fit = fit_direction(
+            lambda name: getattr(results, name)[chosen], results.passed[chosen], waveforms.layout.positions
+        )
         results.assign(chosen, **fit._asdict())
     if reference is not None:
         results.assign(
@@ -114,16 +115,31 @@ def _with_directions(results: Results, waveforms: Waveforms, reference: Referenc
     return results
 
 
-def _denoised(waveforms: Waveforms, calibration: StationCalibration, model: Model) -> Waveforms:
+def _denoised_at(
+    waveforms: Waveforms, calibration: StationCalibration, model: Model, times: np.ndarray
+) -> Waveforms:
+    return model.reconstruct(waveforms, calibration, times=times)[0]
+
+
+def _denoised(
+    waveforms: Waveforms, calibration: StationCalibration, model: Model, times: np.ndarray
+) -> Waveforms:
     return model.denoise(waveforms, calibration.spectra)
 
 
-def _filtered(waveforms: Waveforms, calibration: StationCalibration, model: None) -> Waveforms:
+def _filtered(
+    waveforms: Waveforms, calibration: StationCalibration, model: None, times: np.ndarray
+) -> Waveforms:
     return weighted_snr(waveforms, calibration.spectra, calibration.settings.snr_band)[1]
 
 
-def _either_channel(rate: float, layout: StationLayout) -> np.ndarray:
-    return 1 - (1 - rate) ** layout.has_channel.sum(axis=1)
+def _per_antenna(rate: float, layout: StationLayout) -> np.ndarray:
+    return np.full((2, layout.shape[0]), rate)
+
+
+def _per_channel(rate: float, layout: StationLayout) -> np.ndarray:
+    """An antenna's channels pass together, or independently, or anything between."""
+    return np.array([np.full(layout.shape[0], rate), 1 - (1 - rate) ** layout.has_channel.sum(axis=1)])
 
 
 @dataclass(frozen=True)
@@ -137,14 +153,14 @@ class Method:
         may be None, or NaN for some events. Events that are neither selected nor True in `complete`
         (events,) may be left as soon as their fate is known, with blanks in their other columns.
     clean
-        ``clean(waveforms, calibration, model)`` gives the traces that are drawn over the measured ones.
+        ``clean(waveforms, calibration, model, pulse_times)`` gives the traces to draw over the measured ones.
     model
         The shipped model that it uses by default; None where it needs none.
     guided
         It looks where the reference points, and sets each event's ``false_alarm_probability``. It takes
         only models of the architecture of its default one.
-    pass_rate
-        From the calibration's pass rate to the share of background that an antenna should pass.
+    pass_rates
+        From the calibration's pass rate to the least and the most (2, antennas) of background that passes.
     """
 
     label: str
@@ -152,12 +168,12 @@ class Method:
     clean: Callable[..., Waveforms]
     model: str | None
     guided: bool = False
-    pass_rate: Callable[[float, StationLayout], np.ndarray | float] | None = None
+    pass_rates: Callable[[float, StationLayout], np.ndarray] | None = None
 
 
 METHODS = {
-    "station": Method("Station", run_station, _denoised, "whitened", guided=True),
-    "cnn": Method("CNN", run_cnn, _denoised, "paper", pass_rate=lambda rate, layout: rate),
-    "snr": Method("SNR", run_snr, _filtered, None, pass_rate=_either_channel),
+    "station": Method("Station", run_station, _denoised_at, "whitened", guided=True),
+    "cnn": Method("CNN", run_cnn, _denoised, "paper", pass_rates=_per_antenna),
+    "snr": Method("SNR", run_snr, _filtered, None, pass_rates=_per_channel),
 }
 DEFAULT_METHOD = "station"

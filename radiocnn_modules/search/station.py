@@ -38,7 +38,8 @@ def select_by_station(
     In a candidate, every antenna that the wavefront reaches within its trace counts as passed, and gets its
     pulse from there. Scores are given for candidates and for `complete` events.
     """
-    evidence = check_station_search(model, false_positive_fraction).evidence(waveforms, calibration.spectra)
+    model = check_station_search(model, false_positive_fraction)
+    evidence = model.evidence(waveforms, calibration.spectra)
     found, times = search_station(evidence, waveforms.layout, calibration.false_alarms, reference)
     selected = found.false_alarm_probability <= false_positive_fraction
     results = Results.blank(waveforms, "station", model.name)

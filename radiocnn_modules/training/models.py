@@ -21,9 +21,12 @@ from radiocnn_modules.networks.bundle import (
 )
 from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.model import Model, load_model
+from radiocnn_modules.networks.network import Network
+from radiocnn_modules.networks.shape_decoder import decoder_of
 from radiocnn_modules.training.datasets import Dataset
 from radiocnn_modules.training.fitting import Batch, Epoch, Schedule, best_epoch, ending, fit
 from radiocnn_modules.training.mixing import Mixer, Mixture
+from radiocnn_modules.training.pulse_shapes import learn_shapes
 from radiocnn_modules.training.recipes import RECIPES, Recipe
 
 FEWEST_STEPS = 25
@@ -31,7 +34,7 @@ FEWEST_STEPS = 25
 VALIDATION_RATIO = 0.25
 FINE_TUNING_RATE = 0.3
 
-Networks = dict[str, dict[int | None, keras.Model]]
+Networks = dict[str, dict[int | None, keras.Model | Network]]
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,8 @@ def fit_networks(
             "best_epoch": best_epoch(curve),
             **{column: [asdict(epoch)[column] for epoch in curve] for column in asdict(curve[0])},
         }
+    if manifest.architecture == "whitened":
+        networks["denoiser"] = {i: decoder_of(learn_shapes(training, manifest, i)) for i in plan.antenna_ids}
     return networks, curves
 
 

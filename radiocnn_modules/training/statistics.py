@@ -7,7 +7,6 @@ from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.networks.model import Model
 from radiocnn_modules.reconstruction.cuts import line_statistic
-from radiocnn_modules.reconstruction.pulses import measure_pulses
 from radiocnn_modules.reconstruction.snr_method import weighted_snr
 
 Columns = dict[str, np.ndarray]
@@ -29,8 +28,8 @@ def measure_statistics(
     if model is not None:
         statistics["score"] = model.classify(waveforms, spectra)
     if model is not None and "denoiser" in model.networks:
-        denoised = model.denoise(waveforms, spectra)
-        statistics["denoised_peak"] = peak = measure_pulses(denoised).peak_amplitude
+        denoised, pulses = model.reconstruct(waveforms, calibration)
+        statistics["denoised_peak"] = peak = pulses.peak_amplitude
         statistics["line"] = line_statistic(statistics["score"], peak, calibration.cut_slope)
     return statistics, denoised
 

@@ -1,0 +1,139 @@
+"""Fit the families of pulse shapes to a window's spectrum at the nodes.
+
+An antenna's channels share one shape, and each has a real amplitude. What that leaves unexplained is noise,
+a burst of interference, or a *leftover* of the pulse itself, whose size is read from the data.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from radiocnn_modules.reconstruction.pulse_shapes import ANY, PHASE, SIZE
+from radiocnn_modules.reconstruction.pulse_window import PulseWindow
+
+# The leftover's power over the pulse's: the values tried, and their log probabilities beforehand.
+LOG_SHARES = np.linspace(np.log(1e-5), 0, 9)
+SHARES = np.float32(np.exp(LOG_SHARES))[:, None]
+SHARE_LOG_PRIOR = -(((LOG_SHARES - np.log(2e-3)) / 2) ** 2) / 2
+# It follows the pulse's spectrum, but for this part, which is spread evenly.
+EVEN_LEFTOVER = 0.3
+TAIL = 5
+# A node holds a burst where it has this many times the power that is expected.
+BURST = 2.0
+# Keeps absent channels and empty traces finite.
+TINY = 1e-20
+
+
+class ShapeFit(NamedTuple):
+    """The posterior of each family, as a Gaussian around its maximum.
+
+    Attributes
+    ----------
+    parameters, covariance : (families, rows, parameters[, parameters])
+    pulses : (families, rows, channels, nodes)
+    size : (rows,)
+        The carrier's amplitude over all channels, in the family ANY.
+    log_evidence : (families, rows)
+        Up to a constant for each row.
+    kept, leftover_variance : (rows, channels, nodes)
+        The part of the residual that belongs to the pulse, and the variance that remains of the leftover.
+    """
+
+    parameters: np.ndarray
+    covariance: np.ndarray
+    pulses: np.ndarray
+    size: np.ndarray
+    log_evidence: np.ndarray
+    kept: np.ndarray
+    leftover_variance: np.ndarray
+
+
+def fit_shapes(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> ShapeFit:
+    """Search, then take two Gauss-Newton steps. `values` and their `weights` are (rows, channels, nodes)."""
+    half_weights = weights / 2
+    power = _power(values) * half_weights
+    typical = 1 + np.sort(power.reshape(len(power), -1))[:, power[0].size * 2 // 3, None, None]
+    trusted = weights / _burst_factor(window, power / typical)
+    parameters = _search(window, values, trusted)
+    parameters, _ = _step(window, parameters, *_pulse(window, parameters, values, trusted), values, trusted)
+
+    shape, amplitudes = _pulse(window, parameters, values, trusted)
+    pulse = amplitudes[ANY, ..., None] * shape[ANY, :, None]
+    leftover, noise = _variances(window, _power(values - pulse) * half_weights, _power(pulse) * half_weights)
+    total = noise + leftover
+    trusted = weights / total
+    parameters, covariance = _step(window, parameters, shape, amplitudes, values, trusted)
+
+    shape, amplitudes = _pulse(window, parameters, values, trusted)
+    pulses = amplitudes[..., None] * shape[:, :, None]
+    misfit = (_power(values - pulses) * trusted).sum(axis=(2, 3))
+    cost = misfit + parameters**2 @ window.prior - np.linalg.slogdet(covariance)[1]
+    size = np.sqrt(np.vecdot(amplitudes, amplitudes)) * np.exp(parameters[..., SIZE])
+    kept = leftover / total
+    return ShapeFit(
+        parameters, covariance, pulses, size[ANY], -cost / 2, kept, kept * noise / (weights + TINY)
+    )
+
+
+def _search(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(families, rows, parameters): the most probable of the window's starts."""
+    n_rows, n_channels, n_nodes = values.shape
+    n_families = len(window.starts)
+    matches = np.complex64(values * weights).reshape(-1, n_nodes) @ window.start_spectra
+    norms = np.float32(weights).reshape(-1, n_nodes) @ window.start_powers
+    # Over one phase for all channels, Σ Re(match × exp(-i phase))² peaks at half the angle of Σ match².
+    squares = (matches * matches * (1 / (norms + TINY))).reshape(n_rows, n_channels, n_families, -1)
+    summed = squares.sum(axis=1)
+    best = (np.abs(squares).sum(axis=1) + np.abs(summed) - 2 * window.start_penalties).argmax(axis=-1).T
+    families = np.arange(n_families)[:, None]
+    parameters = window.starts[families, best]
+    parameters[..., PHASE] = np.angle(summed[np.arange(n_rows), families, best]) / 2
+    return parameters
+
+
+def _pulse(
+    window: PulseWindow, parameters: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shape (families, rows, nodes), and the best amplitude (families, rows, channels) of each channel."""
+    shape = np.exp(window.means + parameters @ window.modes)
+    matches = np.vecdot(shape[:, :, None], values * weights).real
+    return shape, matches / (np.matvec(weights, _power(shape)) + TINY)
+
+
+def _step(
+    window: PulseWindow,
+    parameters: np.ndarray,
+    shape: np.ndarray,
+    amplitudes: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The next parameters, and their covariance."""
+    information = np.vecmat(amplitudes**2, weights) * _power(shape)
+    pull = np.vecmat(amplitudes, values * weights) * shape.conj() - information
+    gradient = (pull @ window.conjugate_modes).real - window.prior * parameters
+    curvature = (information @ window.mode_products).reshape(*gradient.shape, -1)
+    covariance = np.linalg.inv(curvature + window.stiffness)
+    return parameters + np.matvec(covariance, gradient), covariance
+
+
+def _variances(window: PulseWindow, residual: np.ndarray, pulse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the leftover and of the noise with its bursts, from powers in which plain noise has one."""
+    spread = pulse + pulse.sum(axis=(1, 2), keepdims=True) * (EVEN_LEFTOVER / pulse[0].size)
+    total = 1 + SHARES * np.float32(spread).reshape(len(spread), 1, -1)
+    excess = np.float32(residual).reshape(len(spread), 1, -1) / total
+    # Student's distribution, so that a burst does not pass for a leftover.
+    log_odds = SHARE_LOG_PRIOR - ((TAIL + 1) * np.log(TAIL + excess) + np.log(total)).sum(axis=-1)
+    odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
+    leftover = np.exp(odds @ LOG_SHARES / odds.sum(axis=-1))[:, None, None] * spread
+    return leftover, _burst_factor(window, residual / (1 + leftover))
+
+
+def _burst_factor(window: PulseWindow, excess: np.ndarray) -> np.ndarray:
+    """How far the noise is raised at each node, from the power there over the expected one."""
+    smooth = (excess.reshape(len(excess), -1) @ window.burst_reach).reshape(excess.shape)
+    return np.maximum(smooth / BURST, 1) ** 1.5
+
+
+def _power(values: np.ndarray) -> np.ndarray:
+    return np.abs(values) ** 2
