@@ -38,7 +38,8 @@ class _Station:
     n_events: int = 0
     comparisons: list[np.ndarray] = field(default_factory=list)
     n_flagged_events: int = 0
-    flags: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+    passed: bytearray = field(default_factory=bytearray)
+    usable: bytearray = field(default_factory=bytearray)
 
 
 class MismatchMonitor:
@@ -109,15 +110,15 @@ class MismatchMonitor:
         while len(passed) and self.holds:
             checkpoint = next(n for n in CHECKPOINTS if n > station.n_flagged_events)
             room = checkpoint - station.n_flagged_events
-            station.flags.append((passed[:room].copy(), usable[:room].copy()))
+            station.passed += passed[:room].tobytes()
+            station.usable += usable[:room].tobytes()
             station.n_flagged_events += min(room, len(passed))
             passed, usable = passed[room:], usable[room:]
             if station.n_flagged_events == checkpoint:
-                flags, valid = (np.concatenate(column) for column in zip(*station.flags, strict=True))
+                flags, valid = np.frombuffer(station.passed + station.usable, bool).reshape(2, checkpoint, -1)
                 self.causes += pass_rate_causes(flags, valid, layout, expected, self.pure_background)
-                station.flags = [(flags, valid)]
                 if checkpoint == CHECKPOINTS[-1]:
-                    station.flags, station.n_flagged_events = [], 0
+                    station.passed, station.usable, station.n_flagged_events = bytearray(), bytearray(), 0
                 if self.causes:
                     return self.message
         return None
