@@ -1,12 +1,14 @@
 """Shipped, calibrated and retrained, on measured RNO-G background with pulses of real CoREAS showers."""
 
-from dataclasses import replace
+from collections import defaultdict
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
 
+from benchmarks.markdown import print_table
 from benchmarks.reference_data import real_showers, reference_folder
 from radiocnn_modules.containers.calibration import Calibration
 from radiocnn_modules.containers.events import EventBatch, Reference
@@ -48,26 +50,37 @@ def rnog_background() -> EventBatch:
     return EventBatch(waveforms, 0 * numbers, numbers, np.full(n_events, np.nan), Reference.unknown(n_events))
 
 
-def adapted(model: Model, background: EventBatch, showers: list, epochs: int, folder: Path) -> Methods:
-    """Each method, fitted to `background` and `showers` alone."""
-    methods: Methods = {
+def snr_methods(background: EventBatch) -> Methods:
+    return {
         f"SNR method, {1e3 * band[0]:.0f}-{1e3 * band[1]:.0f} MHz": (
             None,
             calibrate(lambda: [background], None, pool=True, snr_band=band),
         )
         for band in SNR_BANDS
     }
-    methods["As shipped"] = model, calibration_for(model)
-    methods["Calibrated"] = model, calibrate(lambda: [background], model, pool=True)
+
+
+def adapted(model: Model, background: EventBatch, showers: list, epochs: int) -> Methods:
+    """The model as it is, and fitted to `background` and `showers` alone."""
+    methods: Methods = {
+        "as shipped": (model, calibration_for(model)),
+        "calibrated": (model, calibrate(lambda: [background], model, pool=True)),
+    }
     if epochs:
         from radiocnn_modules.training.train import Settings, train
 
-        shorter = {"denoiser": max(epochs // 5, 1)} if "denoiser" in model.networks else {}
-        settings = Settings(start_from=model, epochs=epochs, epochs_for=shorter, validation_fraction=0.45)
-        settings = replace(settings, pool=True, pulses=500)
-        retrained = train(lambda: [background], folder, settings, showers, progress=False)
-        methods["Retrained"] = retrained, calibration_for(retrained)
-    return methods
+        settings = Settings(
+            start_from=model,
+            epochs=epochs,
+            epochs_for={"denoiser": max(epochs // 5, 1)} if model.manifest.architecture == "paper" else {},
+            validation_fraction=0.45,
+            pulses=500,
+            pool=True,
+        )
+        with TemporaryDirectory() as folder:
+            retrained = train(lambda: [background], Path(folder, "model"), settings, showers, progress=False)
+            methods["retrained"] = retrained, calibration_for(retrained)
+    return {f'"{model.name}", {stage}': method for stage, method in methods.items()}
 
 
 def over_threshold(events: EventBatch, model: Model | None, calibration: Calibration) -> np.ndarray:
@@ -78,40 +91,66 @@ def over_threshold(events: EventBatch, model: Model | None, calibration: Calibra
     return ratio.reshape(events.waveforms.faults.shape)
 
 
-@click.command()
-@click.option("--model", "model_name", default="paper")
-@click.option("--injections", default=8, help="Pulses into each held-out trace.")
-@click.option("--epochs", default=15, help="Of fine-tuning; 0 leaves it out.")
-def main(model_name: str, injections: int, epochs: int) -> None:
-    model, events, showers = load_model(model_name), rnog_background(), real_showers()
-    noise: dict[str, list[np.ndarray]] = {}
-    signal: dict[str, list[np.ndarray]] = {}
+def cross_validated(
+    models: list[Model], injections: int, epochs: int
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each method's `over_threshold` without and with pulses. A fold holds out one shower and its events."""
+    events, showers = rnog_background(), real_showers()
+    noise, signal = defaultdict(list), defaultdict(list)
     for fold, shower in enumerate(showers):
         held_out = np.arange(len(events)) * len(showers) // len(events) == fold
         test, others = events[held_out], [other for other in showers if other is not shower]
         pulses = list(inject_pulses([test] * injections, fold, CoreasLibrary([shower]), strengths=STRENGTHS))
-        with TemporaryDirectory() as folder:
-            for name, method in adapted(model, events[~held_out], others, epochs, Path(folder, "m")).items():
-                noise.setdefault(name, []).append(over_threshold(test, *method))
-                signal.setdefault(name, []).append(np.stack([over_threshold(x, *method) for x in pulses], -1))
+        methods = snr_methods(events[~held_out])
+        for model in models:
+            methods |= adapted(model, events[~held_out], others, epochs)
+        for name, method in methods.items():
+            noise[name].append(over_threshold(test, *method))
+            signal[name].append(np.stack([over_threshold(x, *method) for x in pulses], -1))
+    return {name: (np.concatenate(noise[name]), np.concatenate(signal[name])) for name in noise}
 
+
+@click.command()
+@click.option("--model", "names", multiple=True, default=("paper", "whitened"))
+@click.option("--injections", default=8, help="Pulses into each held-out trace.")
+@click.option("--epochs", default=15, help="Of fine-tuning; 0 leaves it out.")
+def main(names: tuple[str, ...], injections: int, epochs: int) -> None:
+    models = list(map(load_model, names))
+    ratios = cross_validated(models, injections, epochs)
     # One set of weights for background and signal, which share their events, and for all methods.
-    weights = bootstrap_weights(len(events), np.random.default_rng(0))
-    ratios = {name: (np.concatenate(noise[name]), np.concatenate(signal[name])) for name in noise}
+    weights = bootstrap_weights(len(next(iter(ratios.values()))[0]), np.random.default_rng(0))
     found = {
-        name: efficiencies(*x, np.array([PASS_RATE]), weights, weights)[:, 0] for name, x in ratios.items()
+        name: efficiencies(*pair, np.array([PASS_RATE]), weights, weights)[:, 0]
+        for name, pair in ratios.items()
     }
-    rival = max((name for name in found if name.startswith("SNR")), key=lambda name: found[name][0])
-    print(f'Model "{model.name}" ({model.identity}); {len(events)} events, {injections} pulses per trace.\n')
-    print(
-        "| Method | Background passed | Pulses passed | Pulses found at 5 % | Points over the best SNR method |"
+
+    def gain(name: str, rival: str) -> str:
+        points = {key: 100 * value for key, value in interval(found[name] - found[rival]).items()}
+        return "{value:+.1f} ({low:+.1f} to {high:+.1f})".format(**points)
+
+    best_snr = max((name for name in found if name.startswith("SNR")), key=lambda name: found[name][0])
+    print(", ".join(f'"{model.name}" is {model.identity}' for model in models))
+    print_table(
+        [
+            "Method",
+            "Background passed",
+            "Pulses passed",
+            "Pulses found at 5 %",
+            "Points over the best SNR method",
+        ],
+        (
+            [
+                name,
+                *(percent(rate(ratio > 1, ~np.isnan(ratio))) for ratio in pair),
+                percent(interval(found[name])),
+                "" if name.startswith("SNR") else gain(name, best_snr),
+            ]
+            for name, pair in ratios.items()
+        ),
     )
-    print("| --- " * 5 + "|")
-    for name, pair in ratios.items():
-        passed = [percent(rate(ratio > 1, ~np.isnan(ratio))) for ratio in pair]
-        gain = {key: 100 * value for key, value in interval(found[name] - found[rival]).items()}
-        ahead = "" if name.startswith("SNR") else "{value:+.1f} ({low:+.1f} to {high:+.1f})".format(**gain)
-        print("|", " | ".join([name, *passed, percent(interval(found[name])), ahead]), "|")
+    for first, second in combinations(found, 2):
+        if first.partition(", ")[2] == second.partition(", ")[2]:
+            print(f"\n{second} over {first}: {gain(second, first)} points")
 
 
 if __name__ == "__main__":

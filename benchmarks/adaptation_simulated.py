@@ -4,6 +4,7 @@ import click
 import numpy as np
 from NuRadioReco.utilities.units import MHz, microvolt
 
+from benchmarks.markdown import with_error
 from radiocnn_modules.framework.detector import load_detector, station_layout
 from radiocnn_modules.networks.model import load_model
 from radiocnn_modules.reconstruction.mismatch import MismatchMonitor
@@ -26,10 +27,6 @@ TOWN = BackgroundModel(
     ),
     seed=TEST_SEED,
 )
-
-
-def cell(figure: dict) -> str:
-    return f"{100 * figure['value']:.2f} ± {50 * (figure['high'] - figure['low']):.2f} %"
 
 
 @click.command()
@@ -59,7 +56,7 @@ def main(model_name: str, events: int) -> None:
         for excess in join_columns(parts).values():
             passed, valid = excess > 0, ~np.isnan(excess)
             each = 100 * passed.sum(axis=0) / valid.sum(axis=0)
-            cells += [cell(rate(passed, valid)), f"{each.min():.2f} to {each.max():.2f} %"]
+            cells += [with_error(rate(passed, valid)), f"{each.min():.2f} to {each.max():.2f} %"]
         print("|", " | ".join([label, str(n), *cells, "no" if monitor.holds else "yes"]), "|")
 
 

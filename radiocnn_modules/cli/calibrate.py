@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from radiocnn_modules.cli.options import EXISTING_FILE, Frequency, overwrite_option, reading_options
+from radiocnn_modules.cli.options import (
+    EXISTING_FILE,
+    Frequency,
+    magnetic_field_option,
+    overwrite_option,
+    reading_options,
+)
 
 
 @click.command()
@@ -24,13 +30,8 @@ from radiocnn_modules.cli.options import EXISTING_FILE, Frequency, overwrite_opt
 @click.option("--pool", is_flag=True, help="One threshold for all antennas, for small samples.")
 @click.option("--snr-band", type=Frequency(), nargs=2, help="The SNR method's.  [default: 100MHz 230MHz]")
 @click.option("--max-events", type=click.IntRange(1), default=100_000, help="Used for the thresholds.")
-@click.option(
-    "--magnetic-field",
-    type=float,
-    nargs=3,
-    metavar="EAST NORTH UP",
-    help="At the site, in any unit, for the station search.  [default: the South Pole's]",
-)
+@click.option("--antenna", default="skala", help="For the injected pulses: skala, or one of NuRadioReco's.")
+@magnetic_field_option
 @overwrite_option
 @reading_options
 def calibrate(
@@ -38,6 +39,7 @@ def calibrate(
     model: str,
     out: Path,
     period_days: float,
+    antenna: str,
     overwrite: bool,
     detector: Path | None,
     read_options: Any,
@@ -50,6 +52,7 @@ def calibrate(
     from radiocnn_modules.io.calibration import write_calibration
     from radiocnn_modules.networks.model import load_model
     from radiocnn_modules.report.calibration_summary import summary
+    from radiocnn_modules.simulation.antenna import antenna_by_name
     from radiocnn_modules.training.calibrate import calibrate as run
 
     refuse_input_as_output(out, files)
@@ -61,6 +64,7 @@ def calibrate(
         lambda: events.batches(next(stages)),
         networks,
         period=period_days or None,
+        antenna=antenna_by_name(antenna),
         source=events.origin,
         **{name: value for name, value in settings.items() if value is not None},
     )

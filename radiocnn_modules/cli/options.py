@@ -13,6 +13,13 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 detector_option = click.option(
     "--detector", type=EXISTING_FILE, help="Detector description (JSON).  [default: the prototype station]"
 )
+magnetic_field_option = click.option(
+    "--magnetic-field",
+    type=float,
+    nargs=3,
+    metavar="EAST NORTH UP",
+    help="At the site, in any unit, for the station search.  [default: the South Pole's]",
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an existing output.")
 response_option = click.option(
     "--response", type=EXISTING_FILE, help="Table of the electronics response for --raw.  [default: shipped]"

@@ -12,6 +12,7 @@ from radiocnn_modules.cli.options import (
     EXISTING_FILE,
     FileLists,
     Frequency,
+    magnetic_field_option,
     overwrite_option,
     reading_options,
 )
@@ -52,6 +53,7 @@ from radiocnn_modules.cli.options import (
 @click.option(
     "--pass-rate", type=click.FloatRange(0, 0.5, min_open=True), default=0.05, help="Of background."
 )
+@magnetic_field_option
 @overwrite_option
 @reading_options
 def train(

@@ -41,7 +41,7 @@ class Settings:
     band, sampling_rate, n_samples, n_channels
         The networks' input, in GHz. By default that of `start_from`, else the paper's 70-350 MHz, 1 GHz
         and 1000 samples, with the detector's channels per antenna.
-    pool, pass_rate
+    pool, pass_rate, magnetic_field
         As for `calibrate`.
     """
 
@@ -63,18 +63,15 @@ class Settings:
     n_channels: int | None = None
     pool: bool = False
     pass_rate: float = 0.05
+    magnetic_field: tuple[float, float, float] | None = None
 
     def __post_init__(self) -> None:
+        counts, held_out = (self.seed, self.epochs, *self.epochs_for.values()), self.validation_fraction
         rules = {
-            "The seed and the epochs cannot be negative.": min(
-                self.seed, self.epochs, *self.epochs_for.values()
-            )
-            >= 0,
+            "The seed and the epochs cannot be negative.": min(counts) >= 0,
             "The patience must be at least one epoch.": self.patience >= 1,
             "The time limit must be a positive number of minutes.": self.minutes is None or self.minutes > 0,
-            "The validation fraction must lie between 0 and 1, such as 0.2.": 0
-            < self.validation_fraction
-            < 1,
+            "The validation fraction must lie between 0 and 1, such as 0.2.": 0 < held_out < 1,
             "Ask for at least 10 pulses.": self.pulses is None or self.pulses >= 10,
         }
         for message, holds in rules.items():

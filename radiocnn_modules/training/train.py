@@ -17,6 +17,7 @@ from radiocnn_modules.io.atomic import refuse_existing
 from radiocnn_modules.io.events import fingerprints
 from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.networks.model import Model, load_model
+from radiocnn_modules.reconstruction.directions import SOUTH_POLE_FIELD
 from radiocnn_modules.simulation.antenna import antenna_by_name
 from radiocnn_modules.simulation.showers import ShowerPopulation, ShowerSource
 from radiocnn_modules.training.calibrate import calibrate
@@ -31,7 +32,7 @@ __all__ = ["Settings", "train"]
 
 FEWEST_PULSES = 2000
 # What a resumed run may change.
-ADJUSTABLE = {"epochs", "epochs_for", "patience", "minutes", "pool", "pass_rate"}
+ADJUSTABLE = {"epochs", "epochs_for", "patience", "minutes", "pool", "pass_rate", "magnetic_field"}
 
 
 def train(
@@ -74,7 +75,13 @@ def train(
     def events(held_out: bool) -> Iterable[EventBatch]:
         return split_events(background(), fraction, settings.seed, held_out)
 
-    calibrated = partial(calibrate, partial(events, True), pool=settings.pool, pass_rate=settings.pass_rate)
+    calibrated = partial(
+        calibrate,
+        partial(events, True),
+        pool=settings.pool,
+        pass_rate=settings.pass_rate,
+        magnetic_field=np.array(settings.magnetic_field or SOUTH_POLE_FIELD),
+    )
     n_events, checksum = _count(background(), layout)
     try:
         # The SNR method's calibration is quick, and needs of the background all that the networks' will.
@@ -113,7 +120,9 @@ def train(
         }
         source_name = f"the held-out {100 * fraction:g} % of {origin or 'the training background'}"
         manifest = manifest.model_copy(update=provenance)
-        write_calibrated(out, manifest, networks, partial(calibrated, source=source_name), overwrite)
+        write_calibrated(
+            out, manifest, networks, partial(calibrated, antenna=antenna, source=source_name), overwrite
+        )
     return load_model(out)
 
 
@@ -121,7 +130,10 @@ def _manifest_and_plan(
     name: str, settings: Settings, layout: StationLayout, progress: bool
 ) -> tuple[Manifest, Plan]:
     start = None if settings.start_from is None else load_model(settings.start_from)
-    template = start.manifest if start else Manifest(name=name, architecture=settings.architecture or "paper")
+    architecture = settings.architecture or "paper"
+    normalisation = "peak" if architecture == "paper" else architecture
+    untrained = Manifest(name=name, architecture=architecture, normalisation=normalisation)
+    template = start.manifest if start else untrained
     if settings.architecture not in (None, template.architecture):
         raise InputError(
             f"The model '{template.name}' has the architecture '{template.architecture}', not "
@@ -130,6 +142,11 @@ def _manifest_and_plan(
     if template.architecture not in RECIPES:
         raise InputError(
             f"There is no architecture '{template.architecture}'. Choose from {', '.join(RECIPES)}."
+        )
+    if settings.physical_amplitudes and template.architecture != "paper":
+        raise InputError(
+            f"The architecture '{template.architecture}' sets the strength of each pulse itself. "
+            "Drop --physical-amplitudes."
         )
     manifest = settings.manifest(name, template, layout, fine_tuning=start is not None)
     plan = Plan(

@@ -116,6 +116,8 @@ def test_the_seed_fixes_start_data_and_split_and_replaced_networks_go(background
         ({"start_from": "paper", "n_samples": 512}, "fine-tuning cannot change"),
         ({"start_from": "paper", "architecture": "other"}, "Drop --architecture"),
         ({"epochs_for": {"denoizer": 1}}, "no network 'denoizer'"),
+        ({"architecture": "whitened", "physical_amplitudes": True}, "Drop --physical-amplitudes"),
+        ({"magnetic_field": (0, 0, 0)}, "magnetic field"),
         ({"epochs": 0}, "stay random"),
         ({"minutes": float("nan")}, "time limit"),
         ({"validation_fraction": 20}, "between 0 and 1"),
