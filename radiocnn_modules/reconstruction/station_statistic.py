@@ -1,6 +1,7 @@
 """One statistic for the station: how much better a shower explains all antennas than anything else does."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from radiocnn_modules.reconstruction.sky import Directions, around, horizon, who
 
 # Wavefronts are laid through the highest peak of this many antennas, the loudest ones.
 ANCHORS = 2
+# The discount at the start and at the end of a trace fades over this many bins.
+EDGE_BINS = 10, 30
 # Sums that are held at a time; they should fit the processor's cache.
 CHUNK = 60_000
 
@@ -30,11 +33,14 @@ class Priors:
         antenna cannot add more than this.
     horizon
         The log probability, per time bin, of such a transient from the horizon.
+    edge
+        What evidence loses at the very ends of a trace. A burst that is cut off there looks like a pulse.
     """
 
-    miss: float = -4.0
-    cap: float = 11.0
-    horizon: float = -12.0
+    miss: float = -5.0
+    cap: float = 10.0
+    horizon: float = -7.0
+    edge: float = 5.0
     magnetic_field: np.ndarray = field(default_factory=SOUTH_POLE_FIELD.copy)
 
 
@@ -63,10 +69,12 @@ class StationStatistic:
 
     def __init__(self, evidence: Evidence, layout: StationLayout, priors: Priors = DEFAULT_PRIORS) -> None:
         self.evidence, self.layout, self.priors = evidence, layout, priors
-        log_ratio, usable = evidence.log_ratio, evidence.usable
-        # An antenna says nothing about times outside its trace: one bin of zero on either side stands for them.
-        self._table = np.zeros((*usable.shape, log_ratio.shape[-1] + 2), np.float32)
-        np.maximum(log_ratio, priors.miss, out=self._table[..., 1:-1], where=usable[..., None])
+        usable, n_bins = evidence.usable, evidence.log_ratio.shape[-1]
+        # One more bin on either side stands for all times outside the trace, where the antenna misses a shower.
+        self._table = np.full((*usable.shape, n_bins + 2), priors.miss, np.float32)
+        log_ratio = self._table[..., 1:-1]
+        np.maximum(evidence.log_ratio - _edge_discount(n_bins, priors.edge), priors.miss, out=log_ratio)
+        self._table[~usable] = 0
 
         peak_bins = log_ratio.argmax(axis=-1)
         peaks = np.where(usable, np.take_along_axis(log_ratio, peak_bins[..., None], -1)[..., 0], -np.inf)
@@ -142,3 +150,9 @@ class StationStatistic:
             coherent[part], best[part] = means[trials, anchor], sums[trials, anchor].argmax(axis=-1)
             places[part] = where[trials, anchor, :, best[part]]
         return coherent, best, places
+
+
+@lru_cache(maxsize=16)
+def _edge_discount(n_bins: int, largest: float) -> np.ndarray:
+    depth = np.minimum(np.arange(n_bins) / EDGE_BINS[0], np.arange(n_bins)[::-1] / EDGE_BINS[1])
+    return (largest * np.maximum(1 - depth, 0)).astype(np.float32)

@@ -40,7 +40,7 @@ MODELS = {
             architecture="whitened",
             normalisation="whitened",
         ),
-        Plan(epochs={"classifier": 18}, one_channel_fraction=0.08),
+        Plan(epochs={"classifier": 12}, one_channel_fraction=0.08),
     ),
 }
 

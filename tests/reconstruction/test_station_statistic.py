@@ -45,7 +45,7 @@ def guided(evidence, layout, source=SOURCE):
 
 
 def test_the_sum_equals_a_slow_loop(layout):
-    evidence, priors = noise(1, np.random.default_rng(0)), replace(DEFAULT_PRIORS, horizon=-np.inf)
+    evidence, priors = noise(1, np.random.default_rng(0)), replace(DEFAULT_PRIORS, horizon=-np.inf, edge=0)
     cone, log_ratio = around(SOURCE[:1], SOURCE[1:], ERROR, layout, STEP), evidence.log_ratio[0]
     means = []
     for anchor in np.argsort(log_ratio.max(axis=1))[-2:]:
@@ -56,7 +56,7 @@ def test_the_sum_equals_a_slow_loop(layout):
             terms = [
                 max(row[b], priors.miss) for row, b in zip(log_ratio, bins, strict=True) if 0 <= b < BINS
             ]
-            total += np.exp(log_weight + sum(terms))
+            total += np.exp(log_weight + np.maximum(terms, priors.miss).sum())
         means.append(total)
     expected = np.log(max(means) / np.prod(1 + np.exp(log_ratio.max(axis=1) - priors.cap)))
     found = StationStatistic(evidence, layout, priors).guided(FIRST, SOURCE[:1], SOURCE[1:], ERROR)
