@@ -199,9 +199,8 @@ def write_events(
             raise InputError(f"There are no events to write to {path}.")
         batches = chain([first], batches)
         if suffix == ".nur":
-            from radiocnn_modules.framework.events import to_event
-            from radiocnn_modules.io.nur_files import write_nur_file
+            from radiocnn_modules.io.nur_files import events_of, write_nur_file  # slow to import
 
-            write_nur_file(written, (to_event(batch, i) for batch in batches for i in range(len(batch))))
+            write_nur_file(written, events_of(batches, simulated))
         else:
             write_array_file(written, batches, raw, simulated)

@@ -1,7 +1,7 @@
 """NuRadioReco's ``.nur`` files. Reading one unpickles it, which can run code: open only files you trust."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
@@ -14,7 +14,8 @@ from NuRadioReco.modules.io.eventWriter import eventWriter
 
 from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.errors import InputError
-from radiocnn_modules.framework.events import to_batch
+from radiocnn_modules.framework.events import to_batch, to_event
+from radiocnn_modules.framework.results import read_record, writable_record
 from radiocnn_modules.io.read_options import ReadOptions
 
 WORD = 6  # bytes in each version number, record type and length
@@ -58,9 +59,12 @@ class NurFile:
                 failure = error
                 continue
             if sampling := self._sampling(event):
-                return sampling, event.has_sim_shower()
+                return sampling, self._is_simulated(event)
             failure = InputError(f"holds no traces of station {self._station_id}. Check --station.")
         raise failure
+
+    def _is_simulated(self, event: Event) -> bool:
+        return event.has_sim_shower() or "simulated" in read_record(event.get_station(self._station_id))
 
     def _word(self) -> int:
         return int.from_bytes(self._file.read(WORD), "little")
@@ -96,6 +100,15 @@ class NurFile:
                 if channel.get_sampling_rate():
                     return channel.get_sampling_rate(), channel.get_number_of_samples()
         return None
+
+
+def events_of(batches: Iterable[EventBatch], simulated: bool) -> Iterator[Event]:
+    for batch in batches:
+        for index in range(len(batch)):
+            event = to_event(batch, index)
+            if simulated and batch.truth is None:
+                writable_record(event.get_station())["simulated"] = True
+            yield event
 
 
 def write_nur_file(path: Path, events: Iterable[Event]) -> None:

@@ -136,14 +136,14 @@ def draw_distributions(plots: list[Histograms]) -> Figure:
     return figure
 
 
-def draw_over_time(label: str, edges: np.ndarray, plots: dict[str, Columns], marks: Columns) -> Figure:
-    """A plot for each quantity, with a curve for each antenna or channel, and lines at its `marks`."""
+def draw_over_time(label: str, edges: np.ndarray, plots: dict[str, Columns], bands: dict[str, Any]) -> Figure:
+    """A plot for each quantity, with a curve for each antenna or channel, over its band."""
     figure, axes = _panels(len(plots), columns=min(len(plots), 2), height=3.1)
     for ax, (quantity, curves) in zip(axes, plots.items(), strict=True):
         for name, values in curves.items():
             ax.plot((edges[:-1] + edges[1:]) / 2, values, "o-", markersize=2.5, linewidth=1, label=name)
-        for mark in marks.get(quantity, ()):
-            ax.axhline(mark, color="k", linestyle=":", linewidth=1)
+        if quantity in bands:
+            ax.axhspan(*bands[quantity], color="0.92", zorder=0)
         ax.set(xlabel=label, ylabel=quantity, ylim=(0, 1.4 * ax.get_ylim()[1]))
         if len(curves) <= 10:
             ax.legend(ncols=3, loc="upper center", fontsize="small")
@@ -173,11 +173,11 @@ def _draw_histograms(
     highest = max(max(counts.max() for counts in plot.counts.values()), 1)
     ax.set(xlabel=plot.label, ylabel="Events", xlim=plot.edges[[0, -1]], ylim=(0, 1.15 * highest))
     if log:
-        ax.set(ylim=(0.6, max(3 * highest, 12)))
+        ax.set(ylim=(0.6, 6 * highest**1.1 + 6))
         ax.set(yscale="log")
         _decades(ax.yaxis)
     if legend:
-        ax.legend(loc="upper right")
+        ax.legend(loc="upper right", ncols=4, columnspacing=1, handlelength=1.5)
 
 
 def _scatter(ax: Axes, x: np.ndarray, y: np.ndarray, label: str) -> None:

@@ -21,7 +21,9 @@ from radiocnn_modules.report import search_figures as draw
 from radiocnn_modules.report.performance import NUMBERS_FILE
 from radiocnn_modules.report.search_figures import Columns, Histograms
 
-MAX_TIME_BINS, EVENTS_PER_TIME_BIN = 30, 250
+MAX_TIME_BINS, EVENTS_PER_TIME_BIN = 30, 400
+# At which a method with no cut on single antennas shows its pass rate.
+LOOSE_CUT = 0.05
 MAX_POINTS = 5000
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "", "legend.frameon": False, "axes.titley": 1.0}
 
@@ -96,9 +98,9 @@ def _selection(season: Season) -> Iterator[Panel]:
             values = {kind: sample["statistic"] for kind, sample in samples.items()}
             cut = season.summary["settings"]["false_positive_fraction"]
             yield panel(
-                "Left: a sample of the events. Right: all of them, with the cut dashed. Background, and triggered "
-                "events under other events' directions (scrambled), should follow the dotted line. Showers lift "
-                "the triggered events above it; those below the cut can lift the scrambled ones too.",
+                "Left: a sample of the events. Right: their numbers in brackets, and the cut dashed. "
+                "Background should follow the dotted line. Showers lift the triggered events above it, and "
+                "those that missed the cut can lift them under other events' directions (scrambled) too.",
                 partial(
                     draw.draw_false_alarms, method["false_alarms"], cut, _binned("Statistic", values, 50)
                 ),
@@ -112,7 +114,7 @@ def _selection(season: Season) -> Iterator[Panel]:
                 for kind, s in samples.items()
             }
             yield panel(
-                "A sample of the events. An antenna passes above its dashed line, drawn for the largest period.",
+                "A sample of the events. An antenna passes above its dashed line (of the largest period).",
                 partial(draw.draw_cut_plane, planes, calibration.cut_intercepts, calibration.cut_slope / 1e3),
             )
         else:
@@ -142,7 +144,7 @@ def _opening_angles(season: Season) -> Iterator[Panel]:
         yield Panel(
             "selection",
             f"{title} of guided candidates",
-            "These were sought along the reference direction. That they agree with it is no independent check, "
+            "These were sought along the reference. That they agree with it is no independent check, "
             "and no cut is made on it.",
             partial(draw.draw_opening_angles, guided, None),
         )
@@ -164,7 +166,7 @@ def _showers(season: Season) -> Iterator[Panel]:
         label: {name: values[:: len(values) // MAX_POINTS + 1] for name, values in own.items()}
         for label, own in showers.items()
     }
-    thinned = f" Of more than {MAX_POINTS:,} candidates, an evenly spread part is drawn as points."
+    thinned = f" Of more than {MAX_POINTS:,} candidates, only a part is drawn as points."
     thinned = thinned if max(map(len, season.candidates.values())) >= MAX_POINTS else ""
 
     def column(name: str, sets: dict[str, Columns]) -> Columns:
@@ -225,51 +227,63 @@ def _geometry(found: np.ndarray, layout: StationLayout, field: np.ndarray) -> Co
     }
 
 
+class _TimeBins:
+    """Equal stretches of the time that the sampled events span."""
+
+    def __init__(self, times: np.ndarray) -> None:
+        self._start, span = times.min(), np.ptp(times)
+        unit, self._seconds = ("Days", 86400) if span > 2 * 86400 else ("Hours", 3600)
+        self.label = f"{unit} from {datetime.fromtimestamp(self._start, UTC):%Y-%m-%d %H:%M} UTC"
+        self.count = int(np.clip(len(times) // EVENTS_PER_TIME_BIN, 2, MAX_TIME_BINS))
+        self.edges = np.linspace(0, span / self._seconds, self.count + 1)
+
+    def curves(
+        self, times: np.ndarray, values: np.ndarray, names: list[str], average: Any = np.mean
+    ) -> Columns:
+        """The average in each bin of each column of `values`, without their NaN."""
+        elapsed = (times - self._start) / self._seconds
+        bins = np.where(
+            (elapsed >= 0) & (elapsed <= self.edges[-1]), np.digitize(elapsed, self.edges[1:-1]), -1
+        )
+        curves = {}
+        for name, column in zip(names, values.T, strict=True):
+            groups = (column[(bins == index) & np.isfinite(column)] for index in range(self.count))
+            curves[name] = np.array([average(group) if group.size else np.nan for group in groups])
+        return curves
+
+
 def _health(season: Season) -> Iterator[Panel]:
-    layout, health = season.layout, np.concatenate(list(season.health.values()))
-    timed = health["time"][(health["time"] > 0) & (health["time"] < 1e11)]
-    if not timed.size or not np.ptp(timed):
+    layout, health = season.layout, np.concatenate([*season.health.values()])
+    times = health["time"][(health["time"] > 0) & (health["time"] < 1e11)]
+    if not times.size or not np.ptp(times):
         yield Panel("health", "Noise and pass rate over time", "The events have no times.")
         return
-    unit, seconds = ("Days", 86400) if np.ptp(timed) > 2 * 86400 else ("Hours", 3600)
-    label = f"{unit} from {datetime.fromtimestamp(timed.min(), UTC):%Y-%m-%d %H:%M} UTC"
-    edges = np.linspace(
-        0, np.ptp(timed) / seconds, np.clip(len(timed) // EVENTS_PER_TIME_BIN, 2, MAX_TIME_BINS) + 1
-    )
-
-    def curves(records: np.ndarray, values: np.ndarray, names: list[str], reduce: Any = np.mean) -> Columns:
-        days = (records["time"] - timed.min()) / seconds
-        bins = np.where((days >= 0) & (days <= edges[-1]), np.digitize(days, edges[1:-1]), -1)
-        masked = np.ma.masked_invalid(values)
-        rows = [
-            reduce(masked[bins == i], axis=0) if i in bins else masked[0] * np.nan
-            for i in range(len(edges) - 1)
-        ]
-        return dict(zip(names, np.ma.array(rows).filled(np.nan).T, strict=True))
-
+    bins = _TimeBins(times)
+    over_time = partial(draw.draw_over_time, bins.label, bins.edges)
     antennas = [f"antenna {antenna}" for antenna in layout.antenna_ids]
     channels = [f"channel {channel}" for channel in layout.channel_ids[layout.has_channel]]
-    plots = {
-        "Noise (µV RMS)": curves(
-            health, 1e6 * health["noise_rms"][:, layout.has_channel], channels, np.ma.median
-        ),
-        "Set aside (%)": curves(health, 100.0 * (health["fault"] != 0), antennas),
-    }
-    caption = "A sample of all events: each channel's median noise, and how often an antenna is broken."
-    yield Panel("health", "Noise over time", caption, partial(draw.draw_over_time, label, edges, plots, {}))
-    plots, marks = {}, {}
+    noise = 1e6 * health["noise_rms"][:, layout.has_channel]
+    plots = {"Noise (µV RMS)": bins.curves(health["time"], noise, channels, np.median)}
+    if health["fault"].any():
+        plots["Set aside (%)"] = bins.curves(health["time"], 100.0 * (health["fault"] != 0), antennas)
+    caption = "Each channel's median, in a sample of all events."
+    yield Panel("health", "Noise over time", caption, partial(over_time, plots, {}))
+
+    plots, bands = {}, {}
     for name, method in season.summary["methods"].items():
         for kind, sample in list(season.samples(name).items())[:1]:
             quantity = f"{method['label']}: {kind} passed (%)"
-            plots[quantity] = curves(
-                sample, np.where(sample["fault"] == 0, 100.0 * sample["passed"], np.nan), antennas
-            )
-            marks[quantity] = 100 * np.unique(method["calibration"]["antenna_pass_rates"])
+            passed, names = np.where(sample["fault"] == 0, sample["passed"], np.nan), antennas
+            expected = np.array(method["calibration"]["antenna_pass_rates"])
+            if method["false_alarms"]:
+                passed = sample["false_alarm_probability"][:, None] <= LOOSE_CUT
+                names, expected = [f"false-alarm probability up to {LOOSE_CUT}"], np.array(LOOSE_CUT)
+            plots[quantity] = bins.curves(sample["time"], 100.0 * passed, names)
+            scatter = 2 * np.sqrt(expected * (1 - expected) * bins.count / len(sample))
+            bands[quantity] = 100 * (expected - scatter).min(), 100 * (expected + scatter).max()
     if plots:
-        caption = "A sample of the events, per antenna. Dotted: what the calibration expects of background."
-        yield Panel(
-            "health", "Pass rate over time", caption, partial(draw.draw_over_time, label, edges, plots, marks)
-        )
+        caption = "A sample of the events. Of calibrated background, 19 points in 20 lie within the band."
+        yield Panel("health", "Pass rate over time", caption, partial(over_time, plots, bands))
 
 
 def _binned(label: str, values: Columns, bins: int | np.ndarray) -> Histograms:

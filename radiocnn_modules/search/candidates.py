@@ -17,7 +17,7 @@ from radiocnn_modules.reconstruction.mismatch import (
 from radiocnn_modules.search.analysis import Analysis
 from radiocnn_modules.search.false_positives import Estimate, ReferenceSky, count
 from radiocnn_modules.search.plan import KINDS
-from radiocnn_modules.search.tally import LEVELS, Alarms, Tally
+from radiocnn_modules.search.tally import LEVELS, Tally
 
 # The share of events that may differ from the calibration's background, with its promise still quoted.
 MISMATCH_TOLERANCE = 0.01
@@ -56,7 +56,8 @@ class Outcome:
         self.candidates = found[np.lexsort([found[key] for key in ("row", "file", "event", "run", "time")])]
         self._general_causes = self._pass_rate_causes() + self._alarm_causes()
         self.candidates["calibration_holds"] &= not self._general_causes
-        self.candidates["false_alarm_probability"][~self.candidates["calibration_holds"]] = np.nan
+        for name in ("false_alarm_probability", "false_alarm_bound"):
+            self.candidates[name][~self.candidates["calibration_holds"]] = np.nan
 
     def cut_flow(self) -> dict[str, dict[str, int]]:
         """By kind of events, those that are left after each step."""
@@ -122,16 +123,17 @@ class Outcome:
         return {"levels": LEVELS.tolist(), **counts}
 
     def expected_pass_rates(self) -> np.ndarray:
-        """(antennas,): of background. Empty for a method that makes no such promise."""
-        layout, of_antennas = self._analysis.layout, self.chain.method.pass_rate
-        if of_antennas is None:
-            return np.empty(0)
-        return np.broadcast_to(
-            of_antennas(self.chain.calibration.settings.pass_rate, layout), layout.shape[:1]
+        """(2, antennas): the least and the most, of background. Empty for a method that cuts no antenna."""
+        rates = self.chain.method.pass_rates
+        return (
+            rates(self.chain.calibration.settings.pass_rate, self._analysis.layout) if rates else np.empty(0)
         )
 
     def cut_is_extrapolated(self) -> bool:
-        return True
+        """Unless the selected events show that the calibration's sample reaches the cut."""
+        bounds = self.triggered["false_alarm_bound"][self.triggered["selected"]]
+        reached = bounds.size and bounds.max() <= self._analysis.settings.false_positive_fraction
+        return self.chain.method.guided and not reached
 
     @property
     def shipped_calibration_on_measured_data(self) -> bool:
@@ -163,10 +165,12 @@ class Outcome:
         pure = bool(self.background["sampled"].any())
         records = self.background if pure else self.triggered
         sample = records[records["sampled"]]
-        return pass_rate_causes(sample["passed"], sample["fault"] == 0, layout, expected, pure)
+        return pass_rate_causes(
+            sample["passed"], sample["fault"] == 0, layout, np.sqrt(expected.prod(axis=0)), pure
+        )
 
     def _alarm_causes(self) -> list[str]:
-        alarms: Alarms = self.tallies["background"].alarms
+        alarms = self.tallies["background"].alarms
         cut = self._analysis.settings.false_positive_fraction
         levels, counts = np.append(cut, LEVELS), np.append(alarms.n_selected, alarms.counts)
         promised = levels * alarms.n_events

@@ -125,5 +125,5 @@ def _write_nur_files(folder: Path, analysis: Analysis, tally: Tally, outcomes: d
 
     for name, outcome in outcomes.items():
         requests = requests_for(name, outcome.candidates, tally.files)
-        events = (event for request in requests for event in as_events(analysis, request, outcome.candidates))
+        events = (event for request in requests for event in as_events(analysis, request))
         write_nur_file(folder / (NUR_FILE if len(outcomes) == 1 else NUR_FILE_OF_METHOD.format(name)), events)

@@ -126,8 +126,8 @@ def _notes(summary: dict[str, Any], outcomes: dict[str, Outcome]) -> Iterator[st
         yield "No event has a reference direction, so no direction cut was made and no search was guided."
     elif lacking := n_searched - reference["with_direction"]:
         yield (
-            f"{lacking:,} triggered events have no reference direction. They fail the direction cut; a guided "
-            "method searches them blind."
+            f"{lacking:,} triggered events have no reference direction. They fail the direction cut; a "
+            "guided method searches them blind."
         )
     for key, fate in (
         ("unmatched", "match no row of the reference table"),

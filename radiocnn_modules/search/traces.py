@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from NuRadioReco.framework.event import Event
@@ -22,37 +23,33 @@ class Request(NamedTuple):
 
     method: str
     file: InputFile
-    rows: np.ndarray
+    candidates: np.ndarray
     places: np.ndarray
 
 
-def requests_for(method: str, candidates: np.ndarray, files: list[InputFile]) -> list[Request]:
+def requests_for(method: str, candidates: np.ndarray, files: list[InputFile]) -> Iterator[Request]:
     order = np.lexsort([candidates["row"], candidates["file"]])
-    requests = []
     for in_file in np.split(order, np.flatnonzero(np.diff(candidates["file"][order])) + 1):
         for start in range(0, len(in_file), EVENTS_PER_REQUEST):
             places = in_file[start : start + EVENTS_PER_REQUEST]
-            requests.append(
-                Request(method, files[candidates["file"][places[0]]], candidates["row"][places], places)
-            )
-    return requests
+            yield Request(method, files[candidates["file"][places[0]]], candidates[places], places)
 
 
-def packed_for_report(analysis: Analysis, request: Request) -> list[dict]:
+def packed_for_report(analysis: Analysis, request: Request) -> list[dict[str, Any]]:
     return [
         event for batch, clean in _cleaned(analysis, request) for event in pack_traces(batch.waveforms, clean)
     ]
 
 
-def as_events(analysis: Analysis, request: Request, candidates: np.ndarray) -> Iterator[Event]:
+def as_events(analysis: Analysis, request: Request) -> Iterator[Event]:
     """As the modules leave them, with ``cnnDenoiser.begin(keep_input=True)``."""
     from radiocnn_modules.framework.events import to_event  # slow to import
     from radiocnn_modules.framework.results import store_results, writable_record
 
     model, layout = analysis.chains[request.method].model, analysis.layout
-    columns = {name: candidates[name] for name in COLUMNS}
+    columns = {name: request.candidates[name] for name in COLUMNS}
     results = Results(layout.antenna_ids, request.method, model.name if model else "", **columns)
-    places = iter(request.places)
+    places = count()
     for batch, clean in _cleaned(analysis, request):
         cleaned = replace(batch, waveforms=clean, reference=analysis.references(batch)[0])
         for index, measured in enumerate(batch.waveforms.traces[:, layout.has_channel]):
@@ -67,15 +64,22 @@ def as_events(analysis: Analysis, request: Request, candidates: np.ndarray) -> I
 
 
 def _cleaned(analysis: Analysis, request: Request) -> Iterator[tuple[EventBatch, Waveforms]]:
-    chain = analysis.chains[request.method]
+    chain, rows, times = (
+        analysis.chains[request.method],
+        request.candidates["row"],
+        request.candidates["pulse_time"],
+    )
     request.file.require_unchanged()
     with analysis.open(request.file.path) as file:
         size = file.batch_size(EVENTS_PER_REQUEST)
-        for start in range(0, len(request.rows), size):
-            for batch in file.take(request.rows[start : start + size]):
-                clean = np.empty_like(batch.waveforms.traces)
-                for chosen, calibration in chain.periods(batch):
-                    clean[chosen] = chain.method.clean(
-                        batch.waveforms[chosen], calibration, chain.model
-                    ).traces
-                yield batch, batch.waveforms.with_traces(clean)
+        for batch in (
+            b for start in range(0, len(rows), size) for b in file.take(rows[start : start + size])
+        ):
+            own_times, times = times[: len(batch)], times[len(batch) :]
+            clean = np.empty_like(batch.waveforms.traces)
+            for chosen, calibration in chain.periods(batch):
+                cleaned = chain.method.clean(
+                    batch.waveforms[chosen], calibration, chain.model, own_times[chosen]
+                )
+                clean[chosen] = cleaned.traces
+            yield batch, batch.waveforms.with_traces(clean)

@@ -9,7 +9,10 @@ from astropy.time import Time
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.tables import read_reference, read_response, read_runs, read_spectrum
 
-REFERENCE = "run,event,time,zenith_deg,azimuth_deg,s125_vem\n7,1,2022-01-01T00:00:01.5,30.5,270,\n7,2,2022-01-02,45,10.25,3\n"
+REFERENCE = (
+    "run,event,time,zenith_deg,azimuth_deg,s125_vem\n"
+    "7,1,2022-01-01T00:00:01.5,30.5,270,\n7,2,2022-01-02,45,10.25,3\n"
+)
 NEW_YEAR = 1640995200
 
 
