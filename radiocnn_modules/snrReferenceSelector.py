@@ -80,6 +80,6 @@ class snrReferenceSelector(CalibratedModule):
         self._count_passes(record["antenna_ids"], passed)
         self._warn(self.monitor.check_waveforms(waveforms, calibration, settings.snr_band))
         if self._threshold is None:
-            expected = antenna_pass_rates(layout, settings.pass_rate)
-            self._warn(self.monitor.check_passes(passed, usable, layout, expected))
+            least, most = antenna_pass_rates(settings.pass_rate, layout)
+            self._warn(self.monitor.check_passes(passed, usable, layout, (least * most) ** 0.5))
         return record["selected"]

@@ -48,9 +48,9 @@ def passes_snr(channel_snr: np.ndarray, thresholds: np.ndarray | float, waveform
 
 
 @lru_cache(maxsize=64)
-def antenna_pass_rates(layout: StationLayout, channel_pass_rate: float) -> np.ndarray:
-    """(antennas,): the share of background that passes, where an antenna's channels are independent."""
-    return 1 - (1 - channel_pass_rate) ** layout.has_channel.sum(axis=1)
+def antenna_pass_rates(rate: float, layout: StationLayout) -> np.ndarray:
+    """(2, antennas): what passes at `rate` per channel if the channels pass together, and independently."""
+    return np.array([np.full(layout.shape[0], rate), 1 - (1 - rate) ** layout.has_channel.sum(axis=1)])
 
 
 @lru_cache(maxsize=64)

@@ -14,7 +14,12 @@ from radiocnn_modules.networks.model import Model
 from radiocnn_modules.reconstruction.cuts import coincidence, line_statistic, required_antennas
 from radiocnn_modules.reconstruction.directions import opening_angle
 from radiocnn_modules.reconstruction.pulses import measure_pulses
-from radiocnn_modules.reconstruction.snr_method import antenna_snr, passes_snr, weighted_snr
+from radiocnn_modules.reconstruction.snr_method import (
+    antenna_pass_rates,
+    antenna_snr,
+    passes_snr,
+    weighted_snr,
+)
 from radiocnn_modules.reconstruction.wavefront import fit_direction
 from radiocnn_modules.search.station import select_by_station
 
@@ -137,11 +142,6 @@ def _per_antenna(rate: float, layout: StationLayout) -> np.ndarray:
     return np.full((2, layout.shape[0]), rate)
 
 
-def _per_channel(rate: float, layout: StationLayout) -> np.ndarray:
-    """An antenna's channels pass together, or independently, or anything between."""
-    return np.array([np.full(layout.shape[0], rate), 1 - (1 - rate) ** layout.has_channel.sum(axis=1)])
-
-
 @dataclass(frozen=True)
 class Method:
     """A way to select events.
@@ -174,6 +174,6 @@ class Method:
 METHODS = {
     "station": Method("Station", run_station, _denoised_at, "whitened", guided=True),
     "cnn": Method("CNN", run_cnn, _denoised, "paper", pass_rates=_per_antenna),
-    "snr": Method("SNR", run_snr, _filtered, None, pass_rates=_per_channel),
+    "snr": Method("SNR", run_snr, _filtered, None, pass_rates=antenna_pass_rates),
 }
 DEFAULT_METHOD = "station"

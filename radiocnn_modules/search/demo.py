@@ -135,5 +135,6 @@ def _draw_weak_shower(showers: EventBatch, found: np.ndarray, search: _Search) -
         f"Simulated shower of {truth.energy[0]:.1e} eV at zenith {truth.zenith[0] / units.deg:.0f}°, "
         f"by the {search.method.label} method"
     )
-    clean = search.method.clean(event.waveforms, search.calibration, search.model)
-    return draw_event(event.waveforms, clean, search.run(event, complete=True), 0, title, truth.signal)
+    results = search.run(event, complete=True)
+    clean = search.method.clean(event.waveforms, search.calibration, search.model, results.pulse_time)
+    return draw_event(event.waveforms, clean, results, 0, title, truth.signal)
