@@ -7,6 +7,7 @@ import click
 
 from radiocnn_modules.cli.options import (
     EXISTING_FILE,
+    FileLists,
     Frequency,
     magnetic_field_option,
     overwrite_option,
@@ -14,7 +15,7 @@ from radiocnn_modules.cli.options import (
 )
 
 
-@click.command()
+@click.command(cls=FileLists)
 @click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
 @click.option(
     "--model", default="paper", help="Shipped name, bundle or Keras file; none for the SNR method alone."
@@ -31,6 +32,12 @@ from radiocnn_modules.cli.options import (
 @click.option("--snr-band", type=Frequency(), nargs=2, help="The SNR method's.  [default: 100MHz 230MHz]")
 @click.option("--max-events", type=click.IntRange(1), default=100_000, help="Used for the thresholds.")
 @click.option("--antenna", default="skala", help="For the injected pulses: skala, or one of NuRadioReco's.")
+@click.option(
+    "--timing-showers",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="Triggered events with a reference direction, to fit each antenna's time offset.",
+)
 @magnetic_field_option
 @overwrite_option
 @reading_options
@@ -40,6 +47,7 @@ def calibrate(
     out: Path,
     period_days: float,
     antenna: str,
+    timing_showers: tuple[Path, ...],
     overwrite: bool,
     detector: Path | None,
     read_options: Any,
@@ -55,16 +63,19 @@ def calibrate(
     from radiocnn_modules.simulation.antenna import antenna_by_name
     from radiocnn_modules.training.calibrate import calibrate as run
 
-    refuse_input_as_output(out, files)
+    refuse_input_as_output(out, files + timing_showers)
     refuse_existing(out, overwrite)
     networks = None if model.lower() == "none" else load_model(model)
-    events = EventInput(files, load_detector(detector), read_options)
+    det = load_detector(detector)
+    events = EventInput(files, det, read_options)
+    showers = EventInput(timing_showers, det, read_options).batches("Timing") if timing_showers else None
     stages = iter(["Spectra", "Thresholds"])
     calibration = run(
         lambda: events.batches(next(stages)),
         networks,
         period=period_days or None,
         antenna=antenna_by_name(antenna),
+        timing_showers=showers,
         source=events.origin,
         **{name: value for name, value in settings.items() if value is not None},
     )

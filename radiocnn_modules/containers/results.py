@@ -76,8 +76,9 @@ class Results:
     carrier_time: np.ndarray = _antenna("ns", "Group delay at carrier_frequency, on the trace's own clock")
     carrier_time_error: np.ndarray = _antenna("ns", "Standard error of carrier_time")
     carrier_phase: np.ndarray = _antenna("rad", "Phase at carrier_frequency and carrier_time, up to π")
-    carrier_amplitude: np.ndarray = _antenna("V ns", "Spectral amplitude there, over all channels")
+    carrier_amplitude: np.ndarray = _antenna("V ns", "Spectral amplitude there, given two channels or more")
     carrier_frequency: np.ndarray = _antenna("GHz", "The middle of the part of the band that times the pulse")
+    time_offset: np.ndarray = _antenna("ns", "Fitted delay that the direction takes off the times", 0.0)
     in_fit: np.ndarray = _antenna("", "The direction rests on this antenna", False)
 
     selected: np.ndarray = _station("", "Enough antennas passed their cut", False)

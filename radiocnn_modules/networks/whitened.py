@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.evidence import STRENGTH_SHARES, Evidence
+from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.whitening import noise_level, whitening_filter
@@ -16,10 +17,11 @@ from radiocnn_modules.errors import InputError
 from radiocnn_modules.networks.base import Model
 from radiocnn_modules.networks.bundle import Networks
 from radiocnn_modules.networks.manifest import Manifest
+from radiocnn_modules.networks.network import Network
 from radiocnn_modules.networks.shape_decoder import shapes_in
 from radiocnn_modules.reconstruction.pulse_corrections import correct, set_limits
 from radiocnn_modules.reconstruction.pulse_fit import PulseFit, fit_pulses
-from radiocnn_modules.reconstruction.pulse_window import PulseWindow, pulse_window
+from radiocnn_modules.reconstruction.pulse_window import PulseWindow
 
 # The network gives one column of outputs for every STRIDE samples, and each column holds two time bins.
 STRIDE, BINS_PER_COLUMN = 4, 2
@@ -112,11 +114,9 @@ class WhitenedModel(Model):
         """
         return self._fit(waveforms, calibration.spectra if calibration else None, calibration, where, times)
 
-    def pulse_window(
-        self, waveforms: Waveforms, spectra: Spectra, antenna_id: int | None = None
-    ) -> PulseWindow:
-        shapes = _shapes_in(self.network("denoiser", antenna_id), self.manifest.band)
-        return pulse_window(shapes, spectra, waveforms.n_samples, waveforms.sampling_rate)
+    def noise_energy(self, waveforms: Waveforms, spectra: Spectra) -> np.ndarray:
+        """(antennas,): the energy of a pulse of the mean shape and of strength one."""
+        return _windows(self, waveforms.layout, spectra, waveforms.n_samples, waveforms.sampling_rate)[1]
 
     def _fit(
         self,
@@ -139,22 +139,23 @@ class WhitenedModel(Model):
         columns = np.full((len(PulseFit._fields), *wanted.shape), np.nan)
         pulses = PulseFit(*columns)
         pulses.pulse_energy[wanted] = pulses.peak_amplitude[wanted] = 0
-        windows = [self.pulse_window(waveforms, spectra, i) for i in waveforms.layout.antenna_ids.tolist()]
+        grid = waveforms.n_samples, waveforms.sampling_rate
+        windows, noise_energy = _windows(self, waveforms.layout, spectra, *grid)
         if len(near):
-            for window in dict.fromkeys(windows):
-                if (part := np.array([other is window for other in windows])[rows[1]]).any():
+            for window, served in windows.items():
+                if (part := served[rows[1]]).any():
                     these = rows[0][part], rows[1][part]
                     fitted = fit_pulses(waveforms, window, these, near[part], probabilities[part])
                     traces[these], columns[:, *these] = fitted
             if calibration:
                 correct(pulses, calibration)
-        set_limits(pulses, np.array([w.noise_energy[row] for row, w in enumerate(windows)]), calibration)
+        set_limits(pulses, noise_energy, calibration)
         return waveforms.with_traces(traces), pulses
 
     def _sightings(
         self, waveforms: Waveforms, spectra: Spectra, wanted: np.ndarray
     ) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
-        """The antennas that may hold a pulse, its most likely time, and the probability that it is there."""
+        """The antennas that may hold a pulse, its likeliest time, and the probability that it is there."""
         last, self._last = self._last, None
         if last and last[0] == _content(waveforms, spectra):
             _, evidence, scores = last
@@ -180,7 +181,26 @@ class WhitenedModel(Model):
         return spectra
 
 
-_shapes_in = lru_cache(maxsize=64)(shapes_in)
+@lru_cache(maxsize=64)
+def _windows(
+    model: Model, layout: StationLayout, spectra: Spectra, n_samples: int, sampling_rate: float
+) -> tuple[dict[PulseWindow, np.ndarray], np.ndarray]:
+    """The window of each denoiser with the antennas that it serves, and each antenna's noise energy."""
+    decoders = [model.network("denoiser", antenna_id) for antenna_id in layout.antenna_ids.tolist()]
+    windows = {
+        _window(decoder, model.manifest.band, spectra, n_samples, sampling_rate): np.array(
+            [other is decoder for other in decoders]
+        )
+        for decoder in decoders
+    }
+    return windows, np.sum([window.noise_energy * served for window, served in windows.items()], axis=0)
+
+
+@lru_cache(maxsize=32)
+def _window(
+    decoder: Network, band: tuple[float, float], spectra: Spectra, n_samples: int, sampling_rate: float
+) -> PulseWindow:
+    return PulseWindow(shapes_in(decoder, band), spectra, n_samples, sampling_rate)
 
 
 def _content(waveforms: Waveforms, spectra: Spectra | None) -> tuple[object, ...]:

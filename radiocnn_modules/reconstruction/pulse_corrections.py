@@ -29,9 +29,13 @@ def correction_name(column: str, strength: int) -> str:
 
 def correct(pulses: PulseFit, calibration: StationCalibration) -> None:
     """In place. A calibration that has no corrections changes nothing."""
-    logs = np.log(pulses.pulse_strength + 1e-30)
     for column, factors in _factors(calibration).items():
-        getattr(pulses, column)[...] *= np.interp(logs, np.log(STRENGTHS), factors)
+        getattr(pulses, column)[...] *= factors_at(pulses.pulse_strength, factors)
+
+
+def factors_at(strengths: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Between `STRENGTHS` a straight line, and constant beyond; one where there is no pulse."""
+    return np.where(strengths > 0, np.interp(strengths, STRENGTHS, factors), 1)
 
 
 def set_limits(pulses: PulseFit, noise_energy: np.ndarray, calibration: StationCalibration | None) -> None:

@@ -109,7 +109,8 @@ def _fit_block(
     stray = (1 - significance) * STRAY_TIME * window.stretch
 
     spectrum = np.zeros((*mean.shape[:2], n_samples // 2 + 1), np.complex64)
-    scale = (unit * probabilities)[:, None] * waveforms.layout.has_channel[antennas]
+    has_channel = waveforms.layout.has_channel[antennas]
+    scale = (unit * probabilities)[:, None] * has_channel
     spectrum[..., window.in_band] = mean * advance.conj() * np.float32(scale)[..., None]
     traces = fft.irfft(spectrum, n_samples, overwrite_x=True)
     peak = np.abs(traces).max(axis=(1, 2))
@@ -132,7 +133,7 @@ def _fit_block(
         carrier_time_error=np.hypot(level * np.sqrt(fit.covariance[ANY, :, DELAY, DELAY]), stray),
         carrier_phase=(parameters[:, PHASE] + 2 * np.pi * window.carrier_frequency * parameters[:, DELAY])
         % np.pi,
-        carrier_amplitude=fit.size * unit / rate,
+        carrier_amplitude=np.where(has_channel.sum(axis=-1) > 1, fit.size * unit / rate, np.nan),
         carrier_frequency=np.full(len(time), window.carrier_frequency),
     )
     return traces, np.array(columns)

@@ -4,8 +4,6 @@ A short window of a trace has as many degrees of freedom as its duration times t
 as the spectrum's values at that many frequencies, the *nodes*, whatever the trace's length and rate.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from radiocnn_modules.containers.spectra import Spectra
@@ -26,7 +24,7 @@ LONGEST_STEPS = np.array([10.0, 2.0, 4.0])
 
 
 class PulseWindow:
-    """Get one from `pulse_window`.
+    """For one station's spectra.
 
     Attributes
     ----------
@@ -124,9 +122,6 @@ class PulseWindow:
         starts = np.repeat(shapes, len(SEARCH_TIMES), axis=1)
         starts[..., DELAY] = (self.stretch * SEARCH_TIMES - peaks[..., None]).reshape(len(starts), -1)
         return starts
-
-
-pulse_window = lru_cache(maxsize=16)(PulseWindow)
 
 
 def _nodes_and_basis(frequencies: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

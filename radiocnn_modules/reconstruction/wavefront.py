@@ -61,12 +61,13 @@ def fit_direction(
     cone
         False gives the wavefront's normal and its errors, in place of the shower's axis.
     """
-    times = column("carrier_time")
+    offsets = column("time_offset")
+    times = column("carrier_time") - offsets
     timed = np.isfinite(times)
     blanks = np.full((3, len(use)), np.nan)
     if not timed.any():
         errors = column("pulse_time_error")
-        plane = fit_plane_wave(column("pulse_time"), use, positions, errors, refractive_index)
+        plane = fit_plane_wave(column("pulse_time") - offsets, use, positions, errors, refractive_index)
         return DirectionFit(*plane, *blanks)
 
     use = use & timed
@@ -85,8 +86,10 @@ def fit_direction(
         covariance = _slope_fit(places, in_fit * (refractive_index / SPEED_OF_LIGHT / errors[found]) ** 2)[0]
         misses = np.zeros((len(found), _N_DRAWS, 2))
         if cone:
-            weights = in_fit / (noise[found] + GAIN_SCATTER**2)
-            misses = _tilts(places, np.log(amplitudes[found] + 1e-30), weights, np.cos(zenith))
+            # One channel's amplitude says more of its orientation than of its distance from the axis.
+            known = amplitudes[found] > 0
+            weights = in_fit * np.where(known, 1 / (noise[found] + GAIN_SCATTER**2), 1e-3)
+            misses = _tilts(places, np.log(np.where(known, amplitudes[found], 1)), weights, np.cos(zenith))
             covariance += CONE_SCATTER**2 * np.eye(2)
         tilt = misses.mean(axis=1)
         misses += _NORMALS @ np.linalg.cholesky(covariance).mT - tilt[:, None]

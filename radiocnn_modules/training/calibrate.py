@@ -30,9 +30,13 @@ from radiocnn_modules.reconstruction.cuts import PAPER_SLOPE
 from radiocnn_modules.reconstruction.directions import SOUTH_POLE_FIELD
 from radiocnn_modules.reconstruction.false_alarms import FalseAlarmCounter
 from radiocnn_modules.reconstruction.snr_method import SNR_BAND
+from radiocnn_modules.reconstruction.station_search import without_offsets
 from radiocnn_modules.reconstruction.station_statistic import Priors
+from radiocnn_modules.simulation.antenna import Antenna
+from radiocnn_modules.training.coverage import BackgroundSample, with_pulse_corrections
 from radiocnn_modules.training.periods import Stretch, join_small, measure_stretches, spread_evenly
 from radiocnn_modules.training.statistics import Columns, join_columns, measure_statistics
+from radiocnn_modules.training.timing import with_time_offsets
 
 # A threshold with n background samples above it gives its pass rate to 1/sqrt(n) of itself.
 MIN_PASSING, WANTED_PASSING = 10, 100
@@ -76,6 +80,8 @@ def calibrate(
     cut_slope: float | None = None,
     max_events: int = 100_000,
     magnetic_field: np.ndarray = SOUTH_POLE_FIELD,
+    antenna: Antenna | None = None,
+    timing_showers: Iterable[EventBatch] | None = None,
     source: str = "",
 ) -> Calibration:
     """Measure spectra, thresholds and distributions on background events, in two passes over them.
@@ -101,6 +107,10 @@ def calibrate(
         Of more events than this, an evenly spread part sets the thresholds. All enter the spectra.
     magnetic_field
         East, north and up at the site; only its direction counts. The station search expects v × B.
+    antenna
+        Shapes the pulses that are injected to correct a whitened model's errors; by default the SKALA.
+    timing_showers
+        Triggered events with a reference direction. The strong ones give each antenna's time offset.
     source
         Where the background came from, in words, to be stored.
     """
@@ -142,18 +152,24 @@ def calibrate(
     )
     name, identity = (None, None) if model is None else (model.name, model.identity)
     draft = Calibration(name, identity, periods, source)
+    if timing_showers is not None:
+        draft = with_time_offsets(draft, layout, timing_showers)
 
     total = sum(stretch.n_events for stretch in stretches)
     quotas = [max(max_events * stretch.n_events // total, wanted) for stretch in stretches]
     min_count = np.inf if pool else needed
     counter = FalseAlarmCounter(layout, Priors(magnetic_field=np.asarray(magnetic_field, float)))
-    samples, used = _sample_statistics(batches(), model, draft, quotas, counter)
+    kept = BackgroundSample(total, example)
+    samples, used = _sample_statistics(kept.watch(batches()), model, draft, quotas, counter)
     table = counter.result()
     periods = tuple(
-        _with_distributions(p, x, min_count, table) for p, x in zip(periods, samples, strict=True)
+        _with_distributions(p, x, min_count, table) for p, x in zip(draft.periods, samples, strict=True)
     )
     notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate)
-    return replace(draft, periods=periods, notes=tuple(notes), event_fingerprints=used)
+    calibration = replace(draft, periods=periods, notes=(*notes, *draft.notes), event_fingerprints=used)
+    if isinstance(model, WhitenedModel) and "denoiser" in model.networks:
+        return with_pulse_corrections(calibration, model, kept, antenna)
+    return calibration
 
 
 def _require_enough(stretch: Stretch, needed: int, pool: bool, pass_rate: float) -> None:
@@ -207,7 +223,8 @@ def _sample_statistics(
                 used.append(fingerprints(sample.waveforms))
                 columns[index].append(measure_statistics(sample, model, period.values)[0])
                 if isinstance(model, WhitenedModel):
-                    counter.add(model.evidence(sample.waveforms, period.values.spectra))
+                    evidence = model.evidence(sample.waveforms, period.values.spectra)
+                    counter.add(without_offsets(evidence, period.values.time_offsets))
     if seen != [period.n_events for period in draft.periods]:
         raise InputError(
             "The second pass over the background gave other events than the first. The files must not change "

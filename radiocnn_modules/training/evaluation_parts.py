@@ -7,6 +7,7 @@ import numpy as np
 from NuRadioReco.utilities import units
 
 from radiocnn_modules.containers.distribution import Distribution
+from radiocnn_modules.training.pulse_accuracy import STRENGTH_EDGES, accuracy_by
 from radiocnn_modules.training.statistics import Columns
 from radiocnn_modules.training.trials import SCORE_THRESHOLD, Trials
 from radiocnn_modules.training.uncertainties import ONE_SIGMA, bootstrap_weights, efficiencies, interval, rate
@@ -67,6 +68,20 @@ def denoiser(trials: Trials) -> Numbers | None:
             for kind in ("raw", "denoised")
         }
     return numbers
+
+
+def pulses(trials: Trials) -> Numbers | None:
+    """Bias, resolution and coverage of time, energy and amplitude, for the antennas that pass the line."""
+    columns = trials.signal
+    if "true_strength" not in columns:
+        return None
+    found = (columns["line"] > columns["line_threshold"]) & np.isfinite(columns["pulse_time"])
+    return {
+        "strength_edges": STRENGTH_EDGES,
+        "by_strength": accuracy_by(columns, found, columns["true_strength"], STRENGTH_EDGES),
+        "snr_edges": SNR_EDGES,
+        "by_snr": accuracy_by(columns, found, np.fmax.reduce(columns["raw_snr"], axis=-1), SNR_EDGES),
+    }
 
 
 def cuts(trials: Trials) -> Numbers:
@@ -135,6 +150,7 @@ PARTS: tuple[Callable[[Trials], Numbers | None], ...] = (
     classifier,
     example,
     denoiser,
+    pulses,
     cuts,
     cut_plane,
     roc,

@@ -14,9 +14,12 @@ from radiocnn_modules.dsp.filters import box_filter
 from radiocnn_modules.dsp.snr import snr
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.networks.model import Model
+from radiocnn_modules.networks.whitened import WhitenedModel
 from radiocnn_modules.reconstruction.accuracy import peak_time_difference, power_ratio
+from radiocnn_modules.reconstruction.pulses import measure_pulses
 from radiocnn_modules.reconstruction.snr_method import weighted_snr
 from radiocnn_modules.training.periods import require_alike
+from radiocnn_modules.training.pulse_accuracy import beside_truth
 from radiocnn_modules.training.statistics import Columns, join_columns, measure_statistics, where_usable
 
 SCORE_THRESHOLD = 0.5
@@ -34,7 +37,7 @@ class Trials:
         calibration's ``snr_threshold`` and ``line_threshold``; ``raw_snr`` (Eq. 1 in the model's band); and
         ``rival_snr``, the SNR method's with weights from the test background itself. With a denoiser,
         `signal` also has Eq. 2 and 3 of the channel with the stronger true pulse, as ``raw_power_ratio``,
-        ``denoised_time_difference`` and so on.
+        ``denoised_time_difference`` and so on; and the columns of `beside_truth`.
     example
         One antenna's ``noisy``, ``true`` and ``denoised`` traces, if a pulse was found.
     """
@@ -76,6 +79,12 @@ def run_trials(
                 true = box_filter(_true_signal(batch), waveforms.sampling_rate, values.settings.band)
                 if denoised is not None:
                     columns |= _accuracy(noisy, denoised, true)
+                    estimates = (
+                        model.reconstruct(waveforms, values)[1]
+                        if isinstance(model, WhitenedModel)
+                        else measure_pulses(denoised)
+                    )
+                    columns |= beside_truth(estimates, waveforms.with_traces(true), values)
                     example = example or _example(columns, noisy, denoised, true)
                 for name, column in columns.items():
                     columns[name] = np.where(true.any(axis=(2, 3)).T, column.T, np.nan).T
