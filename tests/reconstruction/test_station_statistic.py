@@ -53,9 +53,7 @@ def test_the_sum_equals_a_slow_loop(layout):
         for vector, log_weight in zip(cone.coordinates.T @ cone.frames[0], cone.log_weights, strict=True):
             times = arrival_times(layout.positions, helper.cartesian_to_spherical(*vector))
             bins = np.rint(log_ratio[anchor].argmax() + (times - times[anchor]) / STEP).astype(int)
-            terms = [
-                max(row[b], priors.miss) for row, b in zip(log_ratio, bins, strict=True) if 0 <= b < BINS
-            ]
+            terms = [row[b] if 0 <= b < BINS else -np.inf for row, b in zip(log_ratio, bins, strict=True)]
             total += np.exp(log_weight + np.maximum(terms, priors.miss).sum())
         means.append(total)
     expected = np.log(max(means) / np.prod(1 + np.exp(log_ratio.max(axis=1) - priors.cap)))
