@@ -26,7 +26,8 @@ FORMAT = "radiocnn calibration"
 FORMAT_VERSION = 1
 MAX_ARRAY_BYTES = 2**28
 
-_Time = Annotated[float, Field(allow_inf_nan=False)] | None
+# Unix seconds, within the years that a date can show.
+_Time = Annotated[float, Field(gt=-6e10, lt=2.5e11)] | None
 
 
 class _PeriodHeader(BaseModel):

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from radiocnn_modules.containers.distribution import Distribution
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.calibration import read_calibration, write_calibration
+from radiocnn_modules.report.calibration_summary import summary
 from radiocnn_modules.training.calibrate import calibrate
 from tests.toy_data import ToyModel, in_batches, toy_events, toy_layout
 
@@ -89,3 +91,22 @@ def test_any_array_missing_or_replaced_is_refused(tmp_path, wrong):
                 file[name] = wrong
         with pytest.raises(InputError, match="radiocnn calibrate"):
             read_calibration(tmp_path / "c.h5")
+
+
+def test_any_header_field_replaced_is_refused_or_usable(tmp_path):
+    path, refused = tmp_path / "c.h5", 0
+    path.write_bytes(STORED.read_bytes())
+    with h5py.File(STORED) as file:
+        header = json.loads(file["header"][()].tobytes())
+    for fields in (header, header["settings"], header["periods"][0]):
+        for name, original in list(fields.items()):
+            for fields[name] in (None, -1, 1e30, "x", []):
+                with h5py.File(path, "r+") as file:
+                    del file["header"]
+                    file["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+                try:
+                    assert "pass 5 %" in summary(read_calibration(path))
+                except InputError:
+                    refused += 1
+            fields[name] = original
+    assert refused > 60
