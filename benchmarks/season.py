@@ -10,7 +10,7 @@ import re
 import resource
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from benchmarks.markdown import print_table
 from radiocnn_modules.containers.events import concatenate
 from radiocnn_modules.framework.detector import load_detector, station_layout
 from radiocnn_modules.io.calibration import write_calibration
@@ -146,10 +147,10 @@ def loose_rows(files: dict[Kind, list[Path]], folder: Path, methods: tuple[str, 
         yield [method["label"], *counts, *predicted, number(figures["from_calibration"])]
 
 
-def print_table(title: str, rows: Iterable[Sequence[str]]) -> None:
+def print_section(title: str, rows: Iterable[list[str]]) -> None:
     header, *body = rows
-    lines = (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
-    print(f"## {title}\n", *lines, "", sep="\n", flush=True)
+    print(f"\n## {title}")
+    print_table(header, body)
 
 
 def main() -> None:
@@ -169,10 +170,10 @@ def main() -> None:
             part = {kind: paths[::step] for kind, paths in files.items()}
             runs[name] = fresh.submit(measured_search, part, folder / f"search-{step}", methods).result()
     summary = runs["The whole"]["summary"]
-    print_table("Table 1", beside_the_paper(summary))
-    print(*(f"- {note}" for note in summary["notes"]), "", sep="\n")
-    print_table(f"Time and memory, with {available_cores()} worker(s)", scaling_rows(runs))
-    print_table("False positives at loose cuts", loose_rows(files, folder, methods))
+    print_section("Table 1", beside_the_paper(summary))
+    print("", *(f"- {note}" for note in summary["notes"]), sep="\n")
+    print_section(f"Time and memory, with {available_cores()} worker(s)", scaling_rows(runs))
+    print_section("False positives at loose cuts", loose_rows(files, folder, methods))
 
 
 if __name__ == "__main__":

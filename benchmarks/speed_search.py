@@ -20,7 +20,8 @@ import h5py
 import numpy as np
 from NuRadioReco.modules.io.eventReader import eventReader
 
-from benchmarks.season import print_table, season_simulator
+from benchmarks.markdown import print_table
+from benchmarks.season import season_simulator
 from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.framework.detector import load_detector
 from radiocnn_modules.io.events import write_events
@@ -134,8 +135,8 @@ def main(n_files: str | int = N_FILES) -> None:
         [name, f"{ours:.2f}", f"{other:.2f}", f"{other / ours:.2f}"]
         for name, ours, other in rows(int(n_files))
     ]
-    print_table("Search", [["", "Ours (s)", "Baseline (s)", "Ratio"], *table])
-    print(f"Keras is timed on the first {KERAS_EVENTS} events, without its start-up, and scaled to all.")
+    print_table(["", "Ours (s)", "Baseline (s)", "Ratio"], table)
+    print(f"\nKeras is timed on the first {KERAS_EVENTS} events, without its start-up, and scaled to all.")
 
 
 if __name__ == "__main__":

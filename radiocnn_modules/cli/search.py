@@ -1,5 +1,6 @@
 """``radiocnn search``"""
 
+import gc
 import math
 from dataclasses import fields
 from pathlib import Path
@@ -75,8 +76,13 @@ def search(
     if not merged and not files:
         raise click.UsageError("Give the files of triggered events, before --background.")
 
+    # The imports leave no garbage, and looking for it would take a fifth of the start-up.
+    gc.disable()
     from radiocnn_modules.report.search_text import summary_text
     from radiocnn_modules.search import run
+
+    gc.freeze()
+    gc.enable()
 
     outputs = run.Outputs(**{field.name: options.pop(field.name) for field in fields(run.Outputs)})
     common = {name: options.pop(name) for name in ("workers", "scheduler", "overwrite")} | {

@@ -8,20 +8,22 @@ from datetime import datetime, timedelta
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from NuRadioReco.detector import detector as stock
 from NuRadioReco.detector.detector_base import DetectorBase as Detector
-from NuRadioReco.framework.event import Event
-from NuRadioReco.framework.station import Station
 from NuRadioReco.utilities import units
 
 from radiocnn_modules.containers.layout import NO_CHANNEL, StationLayout
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.framework.description import parse_description
 from radiocnn_modules.framework.times import station_time
+
+if TYPE_CHECKING:
+    from NuRadioReco.framework.event import Event
+    from NuRadioReco.framework.station import Station
 
 MAX_ANTENNAS = 1000
 MAX_CHANNEL_SEPARATION = 2 * units.m
@@ -118,7 +120,7 @@ def station_layout(det: Detector, station_id: int | None = None, time: float = m
     return layout
 
 
-def layout_in(evt: Event | None, station: Station, det: Detector) -> StationLayout:
+def layout_in(evt: "Event | None", station: "Station", det: Detector) -> StationLayout:
     """The layout of this station at the time of this event."""
     changes = isinstance(det, Detector) and det in _configurations
     return station_layout(det, station.get_id(), station_time(station, evt) if changes else math.nan)

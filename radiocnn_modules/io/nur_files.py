@@ -64,7 +64,9 @@ class NurFile:
         raise failure
 
     def _is_simulated(self, event: Event) -> bool:
-        return event.has_sim_shower() or "simulated" in read_record(event.get_station(self._station_id))
+        # NuRadioReco 3.1's has_sim_shower() is always False.
+        marked = "simulated" in read_record(event.get_station(self._station_id))
+        return marked or event.get_first_sim_shower() is not None
 
     def _word(self) -> int:
         return int.from_bytes(self._file.read(WORD), "little")

@@ -18,7 +18,8 @@ WIDTH = 11.0
 COLOURS = {"Station": "#0b7a5b", "CNN": "#d1342f", "SNR": "#2167b1"}
 KIND_COLOURS = {"triggered": "#c2410c", "background": "#334155", "scrambled": "#0e91b8"}
 MAX_VECTOR_POINTS = 500
-ZOOM = 10.0
+ZOOM = 10.0  # degrees
+TYPICAL_NOISE = 0.02  # mV
 
 Columns = dict[str, np.ndarray]
 
@@ -35,7 +36,7 @@ def draw_cut_plane(samples: dict[str, Columns], intercepts: np.ndarray, slope: f
     """`samples` hold ``peak`` in mV and ``score``, and the slope is per mV."""
     figure, axes = _panels(len(samples))
     peaks = np.concatenate([sample["peak"] for sample in samples.values()])
-    low, high = np.quantile(peaks[peaks > 0], [0.005, 1]) * [0.8, 1.2]
+    low, high = np.quantile(np.append(peaks[peaks > 0], TYPICAL_NOISE), [0.005, 1]) * [0.8, 1.2]
     edges = np.geomspace(max(low, high / 1e6), high, 61), np.linspace(0, 1, 41)
     for ax, (kind, sample) in zip(axes, samples.items(), strict=True):
         counts = np.histogram2d(sample["peak"].clip(edges[0][0], None), sample["score"], edges)[0].T
@@ -63,7 +64,7 @@ def draw_false_alarms(alarms: dict[str, Any], cut: float, statistics: Histograms
     fewest = 0.3 / max(counted["events"] for counted in sets.values())
     tail.set(xscale="log", yscale="log", xlim=(min(cut / 10, fewest), 1), ylim=(fewest, 1.5))
     tail.set(xlabel="False-alarm probability", ylabel="Share of events at or below it")
-    tail.legend(loc="lower right")
+    tail.legend(loc="upper left", frameon=True, edgecolor="none", fontsize="small")
     _decades(tail.xaxis)
     _decades(tail.yaxis)
     return figure

@@ -25,6 +25,7 @@ LISTED = {
     "s125": ("S125 (VEM)", 1),
     "statistic": ("Statistic", 1),
     "false_alarm_probability": ("False alarm", "exponent"),
+    "false_alarm_bound": ("At most", "exponent"),
 }
 OF_AN_ANTENNA = ("fault", "score", "snr", "passed")
 

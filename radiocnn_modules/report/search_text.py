@@ -35,7 +35,7 @@ def estimate(figure: Summary | None) -> str:
     if figure is None:
         return NOT_KNOWN
     if figure["upper_limit"]:
-        return f"< {number(figure['high'])}"
+        return f"<\N{NO-BREAK SPACE}{number(figure['high'])}"
     return f"{number(figure['value'])} ({number(figure['low'])} to {number(figure['high'])})"
 
 
@@ -44,7 +44,9 @@ def expected_false(method: Summary) -> str:
     figures = method["false_positives"]
     counted = figures["from_background"]
     if figures["basis"] == "calibration":
-        beyond = ", extrapolated" if method["calibration"]["extrapolated"] else ""
+        beyond = ", with extrapolation" if method["calibration"]["extrapolated"] else ""
+        if figures["calibration_limit"]:
+            beyond += f" (at most {number(figures['calibration_limit'])} without)"
         check = f"; counted on background: {estimate(counted)}" if counted else ""
         return f"{number(figures['expected'])} expected to be false by the calibration{beyond}{check}"
     if counted is None:
@@ -81,6 +83,7 @@ def table_one(summary: Summary) -> list[list[str]]:
     }
     if any(method["guided"] for method in methods):
         rows["False positives, by the calibration"] = ("from_calibration", number)
+        rows["The same without extrapolation, at most"] = ("calibration_limit", number)
     return [
         ["", *(method["label"] for method in methods)],
         *(

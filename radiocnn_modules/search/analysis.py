@@ -81,9 +81,17 @@ class Analysis:
 
     def references(self, batch: EventBatch) -> tuple[Reference, np.ndarray]:
         """Of triggered events, with their rows in the table, which overrules the events' own."""
-        if self.matcher is None:
-            return batch.reference, np.full(len(batch), NO_TABLE)
-        return self.matcher.match(batch)
+        if self.matcher is not None:
+            return self.matcher.match(batch)
+        zenith, azimuth = batch.reference.zenith, batch.reference.azimuth
+        if (wrong := (zenith < 0) | (zenith > np.pi) | (np.abs(azimuth) > 2.001 * np.pi)).any():
+            first = wrong.argmax()
+            raise InputError(
+                f"Run {batch.run[first]}, event {batch.event[first]} has the reference zenith "
+                f"{zenith[first]:g} rad and azimuth {azimuth[first]:g} rad. Check their unit, and mark an "
+                "unknown direction with NaN."
+            )
+        return batch.reference, np.full(len(batch), NO_TABLE)
 
     def digests(self) -> dict[str, str]:
         """A checksum of each model, and of each other file that the result depends on."""

@@ -101,9 +101,13 @@ class Outcome:
             figures["from_background"] = surviving * (n_triggered / n_background)
         figures["from_scrambled"] = self._scrambled()
         figures["from_calibration"] = promised = self._promised()
+        bounds = self.triggered["false_alarm_bound"][self.triggered["extrapolated"]]
+        shown = float(bounds.max(initial=0)) * n_triggered
+        figures["calibration_limit"] = shown if promised is not None and shown > promised else None
         counted = figures["from_background"]
         figures["basis"] = "calibration" if promised is not None else "background" if counted else None
-        figures["expected"] = promised if promised is not None else counted and counted.value
+        measured = counted.value if counted and not counted.upper_limit else None
+        figures["expected"] = measured if promised is None else promised
         return {
             "background_events": n_background,
             "background_passing": len(passing),

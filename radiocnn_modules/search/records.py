@@ -31,7 +31,6 @@ def event_records(
 ) -> np.ndarray:
     """An event is corrupt where samples that are no numbers leave it fewer than `needed` antennas."""
     waveforms = batch.waveforms
-    enough = waveforms.usable.sum(axis=1) >= needed
     return as_records(
         row=rows,
         run=batch.run,
@@ -39,8 +38,7 @@ def event_records(
         time=batch.time,
         fingerprint=fingerprints(waveforms),
         fault=waveforms.faults,
-        enough_antennas=enough,
-        corrupt=~enough & (waveforms.faults == Fault.NOT_FINITE).any(axis=1),
+        corrupt=(waveforms.usable.sum(axis=1) < needed) & (waveforms.faults == Fault.NOT_FINITE).any(axis=1),
         table_row=table_rows,
         **{f"reference_{field.name}": getattr(reference, field.name) for field in fields(reference)},
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.read_options import ReadOptions
-from radiocnn_modules.reconstruction.cuts import MAX_OPENING_ANGLE
+from radiocnn_modules.reconstruction.cuts import MAX_OPENING_ANGLE, required_antennas
 from radiocnn_modules.reconstruction.directions import SOUTH_POLE_FIELD
 from radiocnn_modules.search.chains import DEFAULT_METHOD, METHODS, PAPER_FALSE_POSITIVE_FRACTION, Cuts
 
@@ -79,6 +79,10 @@ class Settings:
     @property
     def cuts(self) -> Cuts:
         return Cuts(self.min_antennas, self.false_positive_fraction)
+
+    def coincidence(self, n_antennas: int) -> int:
+        """How many antennas must pass, in a method that cuts on each."""
+        return self.min_antennas or required_antennas(n_antennas)
 
     def is_guided(self, method: str) -> bool:
         return METHODS[method].guided and not self.blind

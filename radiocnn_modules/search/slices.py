@@ -11,7 +11,6 @@ from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.snr import noise_power
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.events import DamagedFileError, EventFile
-from radiocnn_modules.reconstruction.cuts import required_antennas
 from radiocnn_modules.reconstruction.mismatch import WINDOW, MismatchMonitor
 from radiocnn_modules.search.analysis import Analysis
 from radiocnn_modules.search.matching import NO_TABLE
@@ -64,7 +63,7 @@ class _SliceSearch:
         reference, table_rows = Reference.unknown(len(batch)), np.full(len(batch), NO_TABLE)
         if self._piece.file.kind == "triggered":
             reference, table_rows = analysis.references(batch)
-        needed = analysis.settings.min_antennas or required_antennas(layout.shape[0])
+        needed = analysis.settings.coincidence(layout.shape[0])
         events = event_records(batch, rows, reference, table_rows, needed)
         self._arrays["events"].append(events)
         sampled = rows % self._piece.sample_every == 0

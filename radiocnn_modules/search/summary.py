@@ -159,7 +159,7 @@ def _method_notes(method: dict[str, Any], outcome: Outcome) -> Iterator[str]:
     if method["extrapolated_candidates"]:
         yield (
             f"The false-alarm probabilities of {method['extrapolated_candidates']:,} candidates are "
-            "extrapolated beyond the background that the calibration saw."
+            "extrapolated beyond the background that the calibration saw. Quote their false_alarm_bound."
         )
     scrambled, counted = figures["from_scrambled"], figures["from_background"]
     if scrambled and counted and scrambled["low"] > 2 * counted["high"]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from radiocnn_modules.containers.waveforms import Fault
 from radiocnn_modules.search.analysis import Analysis
+from radiocnn_modules.search.chains import METHODS
 from radiocnn_modules.search.matching import SEVERAL_ROWS, UNMATCHED
 from radiocnn_modules.search.plan import KINDS, InputFile, Kind, Plan, Slice
 from radiocnn_modules.search.progress import Progress
@@ -16,6 +17,7 @@ from radiocnn_modules.search.records import Part, as_records, columns_of
 # False-alarm probabilities at which the events at or below them are counted.
 LEVELS = 10.0 ** (np.arange(-48, 1) / 4)
 MAX_NAMED = 20
+GUIDED_ANTENNAS = 2
 
 
 class Pile:
@@ -172,7 +174,9 @@ class Tally:
             tally.n_calibrated_on += int((~fresh).sum())
             events = events[fresh]
         tally.n_events += len(events)
-        tally.n_enough_antennas += int(events["enough_antennas"].sum())
+        n_usable, settings = (events["fault"] == 0).sum(axis=1), self._analysis.settings
+        needed = GUIDED_ANTENNAS if METHODS[name].guided else settings.coincidence(events["fault"].shape[1])
+        tally.n_enough_antennas += int((n_usable >= needed).sum())
         causes = part[f"{name}.mismatch"].tolist()
         if causes and len(events):
             tally.mismatches[causes[0]] += len(events)
@@ -183,13 +187,17 @@ class Tally:
             "calibration_holds": np.full(len(own), not causes),
         }
         tally.kept.add(as_records(**columns_of(own) | columns_of(results) | more))
-        cut = self._analysis.settings.false_positive_fraction
+        cut = settings.false_positive_fraction
         for key, alarms in ((f"{name}.alarms", tally.alarms), (f"{name}.scrambled", tally.scrambled)):
             if key in part:
                 alarms.add(_joined(part[key], events)[0]["probability"], cut)
 
     def _add_damage(self, piece: Slice, part: Part, first: np.ndarray) -> None:
         kind, rows = self.kinds[piece.file.kind], part["unreadable"]
+        if piece.file in self.damage:  # merged searches may overlap
+            known = self.damage[piece.file].rows
+            rows = np.setdiff1d(rows, known)
+            kind.n_duplicates += len(part["unreadable"]) - len(rows)
         if "events" in part:
             events = part["events"]
             rows = np.union1d(rows, events["row"][events["corrupt"] & first])

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from NuRadioReco.framework.event import Event
 
 from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.containers.results import COLUMNS, Results
@@ -14,6 +13,9 @@ from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.report.packed_traces import pack_traces
 from radiocnn_modules.search.analysis import Analysis
 from radiocnn_modules.search.plan import InputFile
+
+if TYPE_CHECKING:
+    from NuRadioReco.framework.event import Event
 
 EVENTS_PER_REQUEST = 64
 
@@ -41,7 +43,7 @@ def packed_for_report(analysis: Analysis, request: Request) -> list[dict[str, An
     ]
 
 
-def as_events(analysis: Analysis, request: Request) -> Iterator[Event]:
+def as_events(analysis: Analysis, request: Request) -> Iterator["Event"]:
     """As the modules leave them, with ``cnnDenoiser.begin(keep_input=True)``."""
     from radiocnn_modules.framework.events import to_event  # slow to import
     from radiocnn_modules.framework.results import store_results, writable_record

@@ -81,6 +81,16 @@ def test_raw_files_go_through_the_preprocessor(simulator, showers, tmp_path, suf
         read(path)
 
 
+def test_counts_in_a_users_own_hdf5_file_as_in_the_manual(simulator, showers, tmp_path):
+    counts = simulator.events("showers", 20, seed=3, raw=True).waveforms.traces.astype(np.int16)
+    with h5py.File(tmp_path / "own.h5", "w") as file:
+        file["traces"], file["time_unix"] = counts, showers.time
+        file.attrs.update(axes="event,antenna,channel,sample", unit="counts", sampling_rate_ghz=1.0)
+    batch = read(tmp_path / "own.h5", raw=True)
+    np.testing.assert_allclose(batch.waveforms.traces, showers.waveforms.traces, atol=1e-9)
+    np.testing.assert_array_equal(batch.time, showers.time)
+
+
 def test_the_stored_file_opens():
     batch = read(STORED)
     assert batch.waveforms.traces.shape == (2, 3, 2, 64) and batch.event.tolist() == [0, 1]
@@ -168,7 +178,7 @@ def test_a_file_that_is_cut_off_is_damaged(showers, tmp_path, suffix, share):
     if suffix in (".h5", ".nur"):
         write_events(path, [showers[:3]], prototype())
     else:
-        np.save(path, TRACES) if suffix == ".npy" else np.savez(path, traces=TRACES)
+        {".npy": np.save, ".npz": lambda path, traces: np.savez(path, traces=traces)}[suffix](path, TRACES)
     os.truncate(path, int(share * path.stat().st_size))
     with pytest.raises(DamagedFileError, match="short"):
         read(path, **BARE)

@@ -102,4 +102,4 @@ def test_a_reader_sorts_the_candidates_and_sees_their_traces(report, tmp_path):
 def test_numbers_have_two_digits():
     values = 3.3e-7, 0.0799, 3.66, 1234.5, 0, None
     assert [number(value) for value in values] == ["3.3×10⁻⁷", "0.080", "3.7", "1,234", "0", "–"]
-    assert estimate({"value": 0, "low": 0, "high": 1.56, "upper_limit": True}) == "< 1.6"
+    assert estimate({"value": 0, "low": 0, "high": 1.56, "upper_limit": True}) == "<\N{NO-BREAK SPACE}1.6"

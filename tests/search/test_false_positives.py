@@ -65,7 +65,7 @@ def loose(tmp_path_factory):
     write_calibration(folder / "calibration.h5", calibrate(in_batches(own), None, pass_rate=0.5))
     for name, events in {"own": own, "fresh": fresh, "triggered": with_references(triggered, 0)}.items():
         written(folder / f"{name}.h5", events)
-    pickup = with_pulses(triggered[:1000], 2e-4 * (np.arange(1000) % 2)[:, None, None])
+    pickup = with_pulses(triggered[:1000], 2e-4)
     written(folder / "pickup.h5", with_references(pickup, 1))
     return folder, {"calibrations": folder / "calibration.h5", "max_opening_angle": np.radians(30)}
 

@@ -18,7 +18,8 @@ function cellText({ name, digits }, index) {
   if (value === null) return "–";
   if (name === "utc") return value.slice(0, 19).replace("T", " ");
   if (digits === null) return value;
-  if (digits === "exponent") return (values.extrapolated[index] ? "≈ " : "") + value.toExponential(1);
+  const guessed = name === "false_alarm_probability" && values.extrapolated[index];
+  if (digits === "exponent") return (guessed ? "≈ " : "") + value.toExponential(1);
   const text = value.toFixed(digits);
   return name === "opening_angle" && values.guided[index] ? `(${text})` : text;
 }
