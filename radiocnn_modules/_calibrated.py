@@ -6,7 +6,7 @@ from typing import Any
 from NuRadioReco.framework.event import Event
 from NuRadioReco.framework.station import Station
 
-from radiocnn_modules.containers.calibration import Calibration, StationCalibration
+from radiocnn_modules.containers.calibration import TIME_OFFSETS, Calibration, StationCalibration
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.framework.module import Module
 from radiocnn_modules.framework.times import station_time
@@ -14,7 +14,7 @@ from radiocnn_modules.networks.model import Model, load_model
 from radiocnn_modules.reconstruction.mismatch import MismatchMonitor
 from radiocnn_modules.training.calibrate import calibration_for
 
-DEFAULT_MODEL = "paper"
+DEFAULT_MODEL = "whitened"
 
 CalibrationSource = str | Path | Calibration | None
 ModelSource = str | Path | Model
@@ -39,6 +39,11 @@ class CalibratedModule(Module):
             return None
         time = station_time(station, evt) if len(self._calibration.periods) > 1 else None
         return self._calibration.period_at(time).for_layout(layout)
+
+    def _store_offsets(self, record: dict[str, Any], calibration: StationCalibration | None) -> None:
+        """They travel with the results to the direction fitter, from whichever module has them."""
+        if calibration and TIME_OFFSETS in calibration.corrections:
+            record["time_offset"] = calibration.time_offsets.tolist()
 
     def _warn(self, mismatch: str | None) -> None:
         if mismatch:

@@ -37,6 +37,7 @@ class cnnClassifier(NetworkModule):
             station, waveforms, method="cnn", model=self._model.name, classifier=self._model.identity
         )
         put_columns(record, score=scores)
+        self._store_offsets(record, calibration)
         self._count_faults(waveforms)
         if calibration:
             self._store_thresholds(record, calibration)

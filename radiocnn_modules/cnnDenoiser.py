@@ -65,4 +65,5 @@ class cnnDenoiser(NetworkModule):
         put_columns(record, fault=waveforms.faults)
         store_pulses(station, record, pulses)
         publish_pulses(station, denoised, pulses)
+        self._store_offsets(record, calibration)
         self._count_faults(waveforms)

@@ -70,6 +70,7 @@ class cnnStationSearch(NetworkModule):
             store_pulses(station, record, PulseFit(*(getattr(results, name) for name in PulseFit._fields)))
             self.counts["candidates with an extrapolated probability"] += record["extrapolated"]
         self.counts["searched guided" if record["guided"] else "searched blind"] += 1
+        self._store_offsets(record, calibration)
         self._count_faults(waveforms)
         self._warn(self.monitor.check_waveforms(waveforms, calibration))
         return record["selected"]

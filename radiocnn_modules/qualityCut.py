@@ -90,6 +90,7 @@ class qualityCut(CalibratedModule):
             raise InputError(f"The calibration was not made for the model {record['model']}. {_CALIBRATE}.")
         if calibration := self._calibration_at(evt, station, layout):
             require_same_spectra(record, calibration, "qualityCut")
+            self._store_offsets(record, calibration)
             return calibration.cut_intercepts.tolist(), calibration.cut_slope, calibration.settings.pass_rate
         if "thresholds" not in record:
             raise InputError(f"The model {record['model']} has no thresholds. {_CALIBRATE}, or an intercept.")

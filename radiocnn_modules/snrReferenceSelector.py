@@ -76,6 +76,7 @@ class snrReferenceSelector(CalibratedModule):
         put_columns(record, snr=antenna_snr(snr, waveforms), passed=passed, selected=selected)
         if any(record["passed"]):
             store_pulses(station, record, measure_pulses(filtered, noisy=waveforms))
+        self._store_offsets(record, calibration)
         self._count_faults(waveforms)
         self._count_passes(record["antenna_ids"], passed)
         self._warn(self.monitor.check_waveforms(waveforms, calibration, settings.snr_band))

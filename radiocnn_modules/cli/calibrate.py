@@ -18,7 +18,7 @@ from radiocnn_modules.cli.options import (
 @click.command(cls=FileLists)
 @click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
 @click.option(
-    "--model", default="paper", help="Shipped name, bundle or Keras file; none for the SNR method alone."
+    "--model", default="whitened", help="Shipped name, bundle or Keras file; none for the SNR method alone."
 )
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="An HDF5 file.")
 @click.option(

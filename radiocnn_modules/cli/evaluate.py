@@ -9,7 +9,7 @@ from radiocnn_modules.cli.options import EXISTING_FILE, FileLists, overwrite_opt
 
 
 @click.command(cls=FileLists)
-@click.option("--model", "model_name", default="paper", help="Shipped name, bundle or Keras file.")
+@click.option("--model", "model_name", default="whitened", help="Shipped name, bundle or Keras file.")
 @click.option("--calibration", type=EXISTING_FILE, help="From `radiocnn calibrate`.  [default: the model's]")
 @click.option(
     "--background", type=EXISTING_FILE, multiple=True, help="Forced-trigger events.  [default: simulated]"
@@ -31,6 +31,21 @@ from radiocnn_modules.cli.options import EXISTING_FILE, FileLists, overwrite_opt
 @click.option(
     "--seed", type=click.IntRange(0), default=0, help="Each value has its own, and none is training's."
 )
+@click.option(
+    "--injections",
+    type=click.IntRange(0),
+    help="Whole showers for efficiency and aperture; 0 for none.  [default: one per background event]",
+)
+@click.option("--false-positive-fraction", default=3.3e-7, help="The station search's, for its aperture.")
+@click.option("--reference-error", type=click.FloatRange(0, 8), default=1.5, help="In degrees, at 68 %.")
+@click.option(
+    "--magnetic-field",
+    type=float,
+    nargs=3,
+    metavar="EAST NORTH UP",
+    help="At the site, in µT, for the aperture.  [default: the South Pole's]",
+)
+@click.option("--altitude", type=click.FloatRange(0, 6000), default=2840.0, help="Of the site, in m.")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="A folder.")
 @overwrite_option
 @reading_options
@@ -48,6 +63,8 @@ def evaluate(
     overwrite: bool,
     detector: Path | None,
     read_options: Any,
+    injections: int | None,
+    **conditions: Any,
 ) -> None:
     """Measure a model on test data, beside the SNR method."""
     if not background and (signal or scale_to_noise or read_options.raw):
@@ -66,6 +83,7 @@ def evaluate(
     from radiocnn_modules.simulation.antenna import antenna_by_name
     from radiocnn_modules.simulation.showers import CoreasLibrary, ShowerPopulation
     from radiocnn_modules.training import evaluate as evaluation
+    from radiocnn_modules.training.acceptance import FEWEST_SHOWERS, Injections
     from radiocnn_modules.training.injection import inject_pulses
     from radiocnn_modules.training.mixing import STRENGTHS
 
@@ -74,8 +92,12 @@ def evaluate(
     source = CoreasLibrary([read_coreas(path) for path in showers]) if showers else ShowerPopulation()
     seed = evaluation.TEST_SEED + 2 * seed
     pulses = f"pulses of {len(showers)} CoREAS showers" if showers else "parametric pulses"
-    if background:
-        noise = EventInput(background, det, read_options, events)
+    noise = EventInput(background, det, read_options, events) if background else None
+    if injections is None:
+        # Scaled pulses are for a background whose level says nothing about real showers.
+        injections = 0 if scale_to_noise else max(noise.n_used if noise else events, FEWEST_SHOWERS)
+    plan = Injections.at_site(injections, pattern, seed, **conditions) if injections else None
+    if noise:
         if signal:
             files = EventInput(signal, det, read_options, events)
             with_pulses, pulses = files.batches("Pulses"), files.origin
@@ -92,6 +114,7 @@ def evaluate(
             calibration,
             simulated_background=noise.simulated,
             origin=f"{noise.origin}; {pulses}",
+            injections=plan,
         )
     else:
         layout = station_layout(det, read_options.station_id)
@@ -103,6 +126,7 @@ def evaluate(
             seed,
             calibration,
             lambda batches: with_progress(batches, events, "Simulated"),
+            plan,
         )
         numbers["data"]["origin"] += f"; {pulses}"
     write_evaluation(out, numbers, overwrite)

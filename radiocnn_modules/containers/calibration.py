@@ -12,6 +12,8 @@ from radiocnn_modules.containers.layout import NO_CHANNEL, StationLayout
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.errors import InputError
 
+TIME_OFFSETS = "time_offsets"
+
 
 @dataclass(frozen=True)
 class CalibrationSettings:
@@ -60,6 +62,11 @@ class StationCalibration:
     @property
     def cut_slope(self) -> float:
         return self.settings.cut_slope
+
+    @cached_property
+    def time_offsets(self) -> np.ndarray:
+        """(antennas,): how late each antenna's pulses come; zeros where that was not fitted."""
+        return self.corrections.get(TIME_OFFSETS, np.zeros(len(self.spectra.density)))
 
     @cached_property
     def snr_thresholds(self) -> np.ndarray:

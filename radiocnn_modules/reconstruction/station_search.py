@@ -1,5 +1,6 @@
 """Search each event, along its reference direction or over the sky, and say how rare its statistic is."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,11 @@ class Found(NamedTuple):
     false_alarm_probability: np.ndarray
     false_alarm_bound: np.ndarray
     extrapolated: np.ndarray
+
+
+def without_offsets(evidence: Evidence, time_offsets: np.ndarray) -> Evidence:
+    """The evidence on a clock that all antennas share."""
+    return replace(evidence, start_times=evidence.start_times - time_offsets)
 
 
 def search_station(

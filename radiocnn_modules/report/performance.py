@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from radiocnn_modules.io.atomic import atomic_output
+from radiocnn_modules.report.acceptance import acceptance_lines
 from radiocnn_modules.report.performance_figures import FIGURES, METHOD_NAMES
 
 NUMBERS_FILE = "evaluation.json"
@@ -51,6 +52,8 @@ def summary(numbers: dict[str, Any]) -> str:
         f"{caption(numbers)} ({data['signal_events']} and {data['background_events']} events)",
         *(f"  {label:<{width}}  {percent(figure)}" for label, figure in rows.items()),
     ]
+    if numbers["acceptance"]:
+        lines += acceptance_lines(numbers["acceptance"])
     if data["left_out_as_calibrated_on"]:
         lines.append(f"{data['left_out_as_calibrated_on']} events that set the thresholds were left out.")
     return "\n".join(filter(None, [*lines, numbers["calibration"]["mismatch"]]))

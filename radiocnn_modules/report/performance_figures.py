@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy import fft
 
 from radiocnn_modules.dsp.filters import frequencies_of
+from radiocnn_modules.report.acceptance import draw_acceptance
 from radiocnn_modules.report.pulse_figure import draw_pulses
 
 Numbers = dict[str, Any]
@@ -134,6 +135,7 @@ FIGURES: dict[str, Callable[[Numbers], Figure]] = {
     "pulses": draw_pulses,
     "cut_plane": draw_cut_plane,
     "roc": draw_roc,
+    "acceptance": draw_acceptance,
 }
 
 

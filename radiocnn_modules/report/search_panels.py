@@ -18,7 +18,8 @@ from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.reconstruction.directions import angles_of, geomagnetic_angle, unit_vectors
 from radiocnn_modules.report import search_figures as draw
-from radiocnn_modules.report.performance import NUMBERS_FILE
+from radiocnn_modules.report.acceptance import acceptance_lines, draw_acceptance
+from radiocnn_modules.report.performance import NUMBERS_FILE, caption
 from radiocnn_modules.report.search_figures import Columns, Histograms
 
 MAX_TIME_BINS, EVENTS_PER_TIME_BIN = 30, 400
@@ -81,19 +82,39 @@ def render(panel: Panel) -> bytes | None:
 def plan_panels(season: Season, evaluation: str | Path | None) -> list[Panel]:
     """The titles number the figures as the paper does."""
     panels = [*_selection(season), *_opening_angles(season), *_showers(season), *_health(season)]
-    return panels + (efficiency_panels(evaluation) if evaluation else [])
+    return panels + (efficiency_panels(evaluation, season.summary) if evaluation else [])
 
 
-def efficiency_panels(folder: str | Path) -> list[Panel]:
-    return []
+def efficiency_panels(folder: str | Path, summary: dict[str, Any] | None = None) -> list[Panel]:
+    """From what ``radiocnn evaluate`` wrote. The caption says where the search was set otherwise."""
+    try:
+        numbers = json.loads(Path(folder, NUMBERS_FILE).read_text(encoding="utf-8"))
+        part = numbers["acceptance"]
+        lines = [f"{caption(numbers)}.", *acceptance_lines(part)]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{folder} holds no efficiency and aperture. Give the folder that `radiocnn evaluate` wrote, "
+            "without --injections 0 or --scale-to-noise."
+        ) from error
+    for name, method in summary["methods"].items() if summary else ():
+        same = name in part["methods"] and method["model"] in (None, numbers["model"])
+        if summary and name == "station":
+            settings = summary["settings"]
+            cuts = settings["false_positive_fraction"], part["false_positive_fraction"]
+            same &= not settings["blind"] and bool(np.isclose(*cuts, rtol=1e-4, atol=0))
+        if not same:
+            lines.append(
+                f"These figures do not hold for this search's {method['label']} method, as it was set."
+            )
+    return [Panel("efficiency", "Injected showers", " ".join(lines), partial(draw_acceptance, part))]
 
 
 def _selection(season: Season) -> Iterator[Panel]:
     for name, method in season.summary["methods"].items():
         panel = partial(Panel, "selection", f"Fig. 8: the {method['label']} selection")
         samples, calibration = season.samples(name), season.calibrations[name]
-        if not any(sample["enough_antennas"].any() for sample in samples.values()):
-            yield panel("No sampled event has enough usable antennas.")
+        if not any((sample["fault"] == 0).any() for sample in samples.values()):
+            yield panel("No sampled event has a usable antenna.")
         elif method["false_alarms"]:
             values = {kind: sample["statistic"] for kind, sample in samples.items()}
             cut = season.summary["settings"]["false_positive_fraction"]

@@ -53,7 +53,7 @@ def run_snr(
     results.assign(snr=antenna_snr(snr, waveforms), passed=passed, selected=selected)
     if (timed := (selected | complete) & passed.any(axis=1)).any():
         results.assign(timed, **measure_pulses(filtered[timed], noisy=waveforms[timed])._asdict())
-    return _with_directions(results, waveforms, reference)
+    return _with_directions(results, waveforms, calibration, reference)
 
 
 def run_cnn(
@@ -88,7 +88,7 @@ def run_cnn(
         results.passed[now] = (line > calibration.cut_intercepts)[now]
         untried = untried & ~now
     results.assign(selected=coincidence(results.passed, waveforms.usable, cuts.min_antennas))
-    return _with_directions(results, waveforms, reference)
+    return _with_directions(results, waveforms, calibration, reference)
 
 
 def run_station(
@@ -103,11 +103,14 @@ def run_station(
     results = select_by_station(
         waveforms, calibration, model, reference, cuts.false_positive_fraction, complete
     )
-    return _with_directions(results, waveforms, reference)
+    return _with_directions(results, waveforms, calibration, reference)
 
 
-def _with_directions(results: Results, waveforms: Waveforms, reference: Reference | None) -> Results:
+def _with_directions(
+    results: Results, waveforms: Waveforms, calibration: StationCalibration, reference: Reference | None
+) -> Results:
     """Fit the selected events, and compare them with the reference."""
+    results.assign(time_offset=calibration.time_offsets)
     if (chosen := results.selected).any():
         fit = fit_direction(
             lambda name: getattr(results, name)[chosen], results.passed[chosen], waveforms.layout.positions

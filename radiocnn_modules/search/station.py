@@ -9,7 +9,7 @@ from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.networks.model import Model
 from radiocnn_modules.networks.whitened import WhitenedModel, scores_of
-from radiocnn_modules.reconstruction.station_search import search_station
+from radiocnn_modules.reconstruction.station_search import search_station, without_offsets
 
 
 def check_station_search(model: Model, false_positive_fraction: float) -> WhitenedModel:
@@ -39,8 +39,9 @@ def select_by_station(
     pulse from there. Scores are given for candidates and for `complete` events.
     """
     model = check_station_search(model, false_positive_fraction)
-    evidence = model.evidence(waveforms, calibration.spectra)
+    evidence = without_offsets(model.evidence(waveforms, calibration.spectra), calibration.time_offsets)
     found, times = search_station(evidence, waveforms.layout, calibration.false_alarms, reference)
+    times += calibration.time_offsets
     selected = found.false_alarm_probability <= false_positive_fraction
     results = Results.blank(waveforms, "station", model.name)
     results.assign(selected=selected, **found._asdict())

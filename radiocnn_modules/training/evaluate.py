@@ -16,6 +16,7 @@ from radiocnn_modules.io.events import fingerprints
 from radiocnn_modules.networks.model import Model
 from radiocnn_modules.reconstruction.mismatch import MismatchMonitor
 from radiocnn_modules.simulation.station import StationSimulator
+from radiocnn_modules.training.acceptance import Injections, acceptance
 from radiocnn_modules.training.calibrate import calibrate, calibration_for
 from radiocnn_modules.training.evaluation_parts import PARTS, Numbers
 from radiocnn_modules.training.injection import MAX_SHIFT
@@ -36,6 +37,7 @@ def evaluate(
     *,
     simulated_background: bool,
     origin: str = "",
+    injections: Injections | None = None,
 ) -> Numbers:
     """The paper's Figs. 3, 4, 5, 6 and 8 and the ROC curves, as builtins that JSON can hold.
 
@@ -50,8 +52,11 @@ def evaluate(
         By default the one in the model's bundle.
     simulated_background, origin
         What the data is, to be stated with the numbers.
+    injections
+        Whole showers to add to the background, for efficiency and aperture.
     """
     calibration = calibration_for(model, calibration)
+    injected = injections and acceptance(model, background, calibration, injections)
     stretches, example = measure_stretches(background(), None)
     # The SNR method gets its weights from the test background, however stale the calibration is.
     spectra = stretches[0].spectra(example)
@@ -79,7 +84,7 @@ def evaluate(
             "signal_events": len(signal["score"]),
         },
     }
-    return _builtins(header | {part.__name__: part(trials) for part in PARTS})
+    return _builtins(header | {part.__name__: part(trials) for part in PARTS} | {"acceptance": injected})
 
 
 def evaluate_on_simulation(
@@ -89,6 +94,7 @@ def evaluate_on_simulation(
     seed: int = TEST_SEED,
     calibration: str | Path | Calibration | None = None,
     progress: Callable[[Iterable[EventBatch]], Iterable[EventBatch]] = iter,
+    injections: Injections | None = None,
 ) -> Numbers:
     """`evaluate` on `n_events` of simulated background and as many showers.
 
@@ -109,6 +115,7 @@ def evaluate_on_simulation(
         calibration,
         simulated_background=True,
         origin=f"the simulator, seed {seed}",
+        injections=injections,
     )
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from radiocnn_modules.containers.events import EventBatch, Truth
-from radiocnn_modules.dsp.filters import DEFAULT_BAND, box_filter
+from radiocnn_modules.containers.waveforms import Waveforms
+from radiocnn_modules.dsp.filters import DEFAULT_BAND, box_filter, frequencies_of
 from radiocnn_modules.simulation.antenna import Antenna
-from radiocnn_modules.simulation.pulses import training_pulses
+from radiocnn_modules.simulation.pulses import padded_length, place_pulses, training_pulses, voltage_spectra
 from radiocnn_modules.simulation.showers import ShowerSource
 from radiocnn_modules.training.mixing import Strengths, scaled_to_noise
 
@@ -50,3 +51,24 @@ def inject_pulses(
         unknown = np.full(n_events, np.nan)
         truth = Truth(unknown, unknown, unknown, np.full((n_events, 3), np.nan), pulses)
         yield replace(batch, waveforms=noise.with_traces(noise.traces + pulses), truth=truth)
+
+
+def shower_pulses(
+    noise: Waveforms,
+    source: ShowerSource,
+    antenna: Antenna,
+    band: tuple[float, float],
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, Truth]:
+    """One whole shower for each event of `noise`, as traces to add to it, each on its channel's own clock."""
+    layout, rate, n_samples = noise.layout, noise.sampling_rate, noise.n_samples
+    length = padded_length(n_samples, rate)
+    showers = source.draw(len(noise), layout.positions, length, rate, rng)
+    spectra = voltage_spectra(showers, antenna, layout.orientations, frequencies_of(length, rate))
+    recorded = noise.usable[..., None] & layout.has_channel
+    starts = np.ma.array(noise.start_times, mask=~recorded)
+    late = (starts - starts.mean(axis=(1, 2), keepdims=True)).filled(0)
+    centre = (0.5 + rng.uniform(-MAX_SHIFT, MAX_SHIFT, (len(noise), 1, 1))) * n_samples / rate
+    traces = place_pulses(spectra, centre + showers.arrival[..., None] - late, n_samples, rate)
+    truth = Truth(showers.energy, showers.zenith, showers.azimuth, showers.core, None)
+    return box_filter(traces, rate, band) * recorded[..., None], truth

@@ -5,6 +5,7 @@ from scipy.special import betaincinv
 
 ONE_SIGMA = (0.158655, 0.841345)
 N_REPLICAS = 200
+_NO_RATE = {"value": None, "low": None, "high": None, "passed": 0, "of": 0}
 
 
 def rate(passed: np.ndarray, trials: np.ndarray) -> dict[str, float | None]:
@@ -16,13 +17,31 @@ def rate(passed: np.ndarray, trials: np.ndarray) -> dict[str, float | None]:
     hits, tries = (flags.reshape(len(flags), -1).sum(axis=1) for flags in (passed & trials, trials))
     k, n = int(hits.sum()), int(tries.sum())
     if n == 0:
-        return {"value": None, "low": None, "high": None, "passed": 0, "of": 0}
+        return dict(_NO_RATE)
     value = k / n
     inflation = max(((hits - value * tries) ** 2).sum() / (k * (1 - value)), 1) if 0 < k < n else 1
-    successes, failures = k / inflation, (n - k) / inflation
-    low = float(betaincinv(successes, failures + 1, ONE_SIGMA[0])) if k > 0 else 0.0
-    high = float(betaincinv(successes + 1, failures, ONE_SIGMA[1])) if k < n else 1.0
+    low, high = _clopper_pearson(k / inflation, (n - k) / inflation)
     return {"value": value, "low": low, "high": high, "passed": k, "of": n}
+
+
+def weighted_rate(passed: np.ndarray, weights: np.ndarray, scale: float = 1) -> dict[str, float | None]:
+    """As `rate`, times `scale`, for weighted events. The interval is that of a binomial of equal variance."""
+    k, n = int(passed.sum()), len(passed)
+    if n == 0:
+        return dict(_NO_RATE)
+    shares = weights / weights.sum()
+    value = min(float(shares @ passed), 1)
+    size = (
+        value * (1 - value) / ((shares * (passed - value)) ** 2).sum() if 0 < k < n else 1 / (shares @ shares)
+    )
+    low, high = _clopper_pearson(value * size, (1 - value) * size * (k < n))
+    return {"value": scale * value, "low": scale * low, "high": scale * high, "passed": k, "of": n}
+
+
+def _clopper_pearson(successes: float, failures: float) -> tuple[float, float]:
+    low = float(betaincinv(successes, failures + 1, ONE_SIGMA[0])) if successes > 0 else 0.0
+    high = float(betaincinv(successes + 1, failures, ONE_SIGMA[1])) if failures > 0 else 1.0
+    return low, high
 
 
 def bootstrap_weights(n_events: int, rng: np.random.Generator) -> np.ndarray:
