@@ -15,8 +15,8 @@ from NuRadioReco.modules.channelSignalReconstructor import channelSignalReconstr
 from NuRadioReco.modules.correlationDirectionFitter import correlationDirectionFitter
 from NuRadioReco.utilities import units
 
+from benchmarks.markdown import print_table
 from radiocnn_modules import load_detector
-from radiocnn_modules._calibrated import DEFAULT_MODEL
 from radiocnn_modules.channelBandpassFilter import channelBandpassFilter
 from radiocnn_modules.cnnClassifier import cnnClassifier
 from radiocnn_modules.cnnDenoiser import cnnDenoiser
@@ -24,7 +24,7 @@ from radiocnn_modules.containers.events import EventBatch
 from radiocnn_modules.framework.detector import Detector, station_layout
 from radiocnn_modules.framework.events import to_event
 from radiocnn_modules.networks.keras_models import to_keras
-from radiocnn_modules.networks.model import load_model, shipped_models
+from radiocnn_modules.networks.model import load_model
 from radiocnn_modules.planeWaveDirectionFitter import planeWaveDirectionFitter
 from radiocnn_modules.qualityCut import qualityCut
 from radiocnn_modules.simulation.station import StationSimulator
@@ -33,7 +33,7 @@ from radiocnn_modules.snrReferenceSelector import snrReferenceSelector
 Step = Callable[[Event, Station, Detector], object]
 Row = tuple[str, float, float]
 BAND = [70 * units.MHz, 350 * units.MHz]
-CHAIN_MODEL = "whitened" if "whitened" in shipped_models() else DEFAULT_MODEL
+CHAIN_MODEL = "whitened"
 
 
 def seconds_per_event(
@@ -139,9 +139,13 @@ def rows(clock: Callable[[], float] = time.perf_counter) -> list[Row]:
 
 
 def main() -> None:
-    print("| Ours | ms per event | Baseline, ms per event | Ratio |\n| --- | ---: | ---: | ---: |")
-    for name, ours, baseline in rows():
-        print(f"| {name} | {ours * 1e3:.3f} | {baseline * 1e3:.3f} | {baseline / ours:.1f}× |")
+    print_table(
+        ["Ours", "ms per event", "Baseline, ms per event", "Ratio"],
+        [
+            (name, f"{ours * 1e3:.3f}", f"{base * 1e3:.3f}", f"{base / ours:.1f}×")
+            for name, ours, base in rows()
+        ],
+    )
 
 
 if __name__ == "__main__":

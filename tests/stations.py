@@ -16,6 +16,7 @@ from radiocnn_modules import get_results, load_detector
 from radiocnn_modules.channelBandpassFilter import channelBandpassFilter
 from radiocnn_modules.cnnClassifier import cnnClassifier
 from radiocnn_modules.cnnDenoiser import cnnDenoiser
+from radiocnn_modules.cnnStationSearch import cnnStationSearch
 from radiocnn_modules.framework.detector import station_layout
 from radiocnn_modules.networks.model import shipped_models
 from radiocnn_modules.planeWaveDirectionFitter import planeWaveDirectionFitter
@@ -128,6 +129,9 @@ def begun(module, **settings):
 
 
 def selectors(method, **cut):
+    if method == "station":
+        # These events have no reference, and a polarisation that no shower has: a blind, loose search.
+        return [begun(cnnStationSearch, false_positive_fraction=1e-3)]
     if method == "snr":
         return [begun(snrReferenceSelector, **cut)]
     return [begun(cnnClassifier, model=method), begun(cnnDenoiser, model=method), begun(qualityCut, **cut)]

@@ -1,4 +1,4 @@
-"""Whole chains of modules on what users will bring. Each test runs the SNR method and every shipped model."""
+"""Whole chains of modules on what users will bring, with each selector and each shipped model."""
 
 import copy
 import gc
@@ -36,7 +36,7 @@ from tests.stations import (
     traces_of,
 )
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+pytestmark = pytest.mark.parametrize("method", [*METHODS, "station"])
 TEN = np.random.default_rng(0).uniform(-1, 1, (10, 3)) * [50, 50, 0.5]
 
 
@@ -133,6 +133,8 @@ def test_an_antenna_with_a_broken_channel_is_set_aside(method, damage, fault, tm
 
 
 def test_a_broken_antenna_does_not_lower_the_coincidence(method):
+    if method == "station":
+        pytest.skip("The station search has no coincidence")
     evt, station, det = make_event()
     station.remove_channel(5)
     assert not run(chain(method), evt, station, det)

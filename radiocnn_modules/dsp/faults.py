@@ -7,7 +7,7 @@ from radiocnn_modules.containers.waveforms import Fault, Waveforms
 from radiocnn_modules.dsp.snr import noise_power
 from radiocnn_modules.errors import InputError
 
-SAMPLE_LIMITS = (64, 1_000_000)
+SAMPLE_LIMITS = (64, 100_000)
 SAMPLING_RATE_LIMITS = (0.05, 100.0)  # GHz
 # In volts. An antenna's noise is some 1e-5 V, and an ADC's at least about one count.
 DEAD_LEVEL = 1e-12

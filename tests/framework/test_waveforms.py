@@ -42,7 +42,7 @@ def test_a_channel_that_does_not_fit_is_named(channel_id, n_samples, rate, cause
 
 @pytest.mark.parametrize(
     ("n_samples", "rate", "cause"),
-    [(62, 1.0, "64 to 1,000,000"), (1_000_002, 1.0, "64 to 1,000,000"), (1000, 1e9, "with its unit")],
+    [(62, 1.0, "64 to 100,000"), (100_002, 1.0, "64 to 100,000"), (1000, 1e9, "with its unit")],
 )
 def test_the_limits_on_length_and_rate(n_samples, rate, cause):
     with pytest.raises(InputError, match=cause):
