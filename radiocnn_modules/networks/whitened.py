@@ -31,7 +31,9 @@ LOG_RATIO, POLARISATION, STRENGTH = slice(0, 2), slice(2, 4), slice(4, N_OUTPUTS
 # In noise RMS. A louder antenna is scaled down to this, so that pulses of any strength keep their shape.
 LARGEST_INPUT = 12.0
 # The denoiser fits antennas that score above this. Evidence within so many bins counts as one pulse.
-LOWEST_SCORE, NEARBY_BINS = 0.4, 5
+LOWEST_SCORE, NEARBY_BINS = 0.4, 12
+# Background reaches this probability in about one antenna of 200.
+CONVINCING = 0.97
 
 
 def network_input(whitened: np.ndarray) -> np.ndarray:
@@ -51,8 +53,16 @@ class WhitenedModel(Model):
         super().__init__(manifest, networks, folder)
         if manifest.normalisation != "whitened":
             raise InputError(
-                f"The model '{self.name}' needs the normalisation 'whitened'. Rebuild it with `radiocnn train`."
+                f"The model '{self.name}' needs the normalisation 'whitened'. Run `radiocnn train` again."
             )
+        for network in networks.get("classifier", {}).values():
+            topology = network.topology
+            shape = topology.n_samples, topology.n_channels, topology.layers[-1].settings.get("filters")
+            if shape != (None, manifest.n_channels, N_OUTPUTS):
+                raise InputError(
+                    f"The classifier of the model '{self.name}' is no whitened network for "
+                    f"{manifest.n_channels} channel(s). Rebuild it with `radiocnn train`."
+                )
 
     def evidence(self, waveforms: Waveforms, spectra: Spectra | None) -> Evidence:
         """Each antenna's log-likelihood ratio for a pulse, in bins of two samples of the model's rate."""
@@ -138,6 +148,8 @@ class WhitenedModel(Model):
         traces = np.zeros(waveforms.traces.shape, np.float32)
         columns = np.full((len(PulseFit._fields), *wanted.shape), np.nan)
         pulses = PulseFit(*columns)
+        doubtful = np.zeros(wanted.shape, bool)
+        doubtful[rows] = probabilities < CONVINCING
         pulses.pulse_energy[wanted] = pulses.peak_amplitude[wanted] = 0
         grid = waveforms.n_samples, waveforms.sampling_rate
         windows, noise_energy = _windows(self, waveforms.layout, spectra, *grid)
@@ -149,7 +161,7 @@ class WhitenedModel(Model):
                     traces[these], columns[:, *these] = fitted
             if calibration:
                 correct(pulses, calibration)
-        set_limits(pulses, noise_energy, calibration)
+        set_limits(pulses, doubtful, noise_energy, calibration)
         return waveforms.with_traces(traces), pulses
 
     def _sightings(
@@ -176,7 +188,7 @@ class WhitenedModel(Model):
         if spectra is None:
             raise InputError(
                 f"The model '{self.name}' whitens its input, and needs the background's spectra. Run "
-                "`radiocnn calibrate BACKGROUND_FILES --model MODEL --out FILE`, and give it that calibration."
+                "`radiocnn calibrate BACKGROUND_FILES --model MODEL --out FILE`, and give it that file."
             )
         return spectra
 
@@ -205,7 +217,9 @@ def _window(
 
 def _content(waveforms: Waveforms, spectra: Spectra | None) -> tuple[object, ...]:
     arrays = waveforms.traces, waveforms.start_times, waveforms.faults, waveforms.layout.antenna_ids
-    return spectra, waveforms.sampling_rate, *(array.tobytes() for array in arrays)
+    # By value: each module reads its own copy of the calibration.
+    background = spectra and spectra.density.tobytes()
+    return background, waveforms.sampling_rate, *(array.tobytes() for array in arrays)
 
 
 def scores_of(evidence: Evidence) -> np.ndarray:

@@ -38,11 +38,21 @@ def factors_at(strengths: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return np.where(strengths > 0, np.interp(strengths, STRENGTHS, factors), 1)
 
 
-def set_limits(pulses: PulseFit, noise_energy: np.ndarray, calibration: StationCalibration | None) -> None:
-    """In place, where there is no significant pulse. `noise_energy` is (antennas,)."""
+def set_limits(
+    pulses: PulseFit, doubtful: np.ndarray, noise_energy: np.ndarray, calibration: StationCalibration | None
+) -> None:
+    """In place, where there is no significant pulse.
+
+    Parameters
+    ----------
+    doubtful : (events, antennas)
+        What was fitted may well be interference. However well it is measured, it is then not significant.
+    noise_energy : (antennas,)
+    """
     factor = calibration.corrections.get(SENSITIVITY, USUAL_SENSITIVITY) if calibration else USUAL_SENSITIVITY
     sensitivity, energy, error = factor * noise_energy, pulses.pulse_energy, pulses.pulse_energy_error
     np.copyto(error, sensitivity / LIMIT_ERRORS, where=energy == 0)
+    np.maximum(error, energy / (SIGNIFICANT - 0.01), out=error, where=doubtful)
     limit = np.maximum(energy + LIMIT_ERRORS * error, sensitivity)
     np.copyto(pulses.pulse_energy_limit, limit, where=energy < SIGNIFICANT * error)
 

@@ -9,14 +9,17 @@ from scipy.special import expit
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.envelope import interpolated_peak
 from radiocnn_modules.dsp.filters import delay_response, unit_phasor
-from radiocnn_modules.reconstruction.pulse_shapes import ANY, DELAY, PHASE
+from radiocnn_modules.reconstruction.pulse_shapes import ANY, DELAY, PHASE, USUAL
 from radiocnn_modules.reconstruction.pulse_window import N_DRAWS, PulseWindow
-from radiocnn_modules.reconstruction.shape_fit import ShapeFit, fit_shapes
+from radiocnn_modules.reconstruction.shape_fit import TINY, ShapeFit, fit_shapes
 
 # At this strength the pulse's tails beyond the window match the noise of the whole trace.
 TAILS_ABOVE_NOISE = 2000.0
-# The fit takes this much χ² from the noise, and counts it as the pulse's.
-FITTED_NOISE = 5.0
+# The fit takes this much χ² from the noise, and counts it as the pulse's. The trace gives some of it back.
+FITTED_NOISE, SHRINKAGE = 5.0, 1.5
+UNDENIABLE = 10.0
+# In ns, from sampling the envelope; and as a share, from the tails beyond the window.
+SMALLEST_TIME_ERROR, SMALLEST_ENERGY_ERROR = 0.015, 0.002
 # A fit as weak as this is as likely the highest noise peak nearby, which is off by about this many ns.
 NOISE_PEAK, STRAY_TIME = 3.5, 5.0
 BLOCK_SAMPLES = 64_000
@@ -85,107 +88,113 @@ def _fit_block(
     times: np.ndarray,
     probabilities: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    antennas, rate, n_samples = rows[1], waveforms.sampling_rate, waveforms.n_samples
-    starts, unit, weights = waveforms.start_times[rows], window.unit[antennas], window.weights[antennas]
-    advance = delay_response(window.frequencies, starts - times[:, None])
+    antennas, n_samples = rows[1], waveforms.n_samples
+    unit, weights = window.unit[antennas], window.weights[antennas]
+    advance = delay_response(window.frequencies, waveforms.start_times[rows] - times[:, None])
     data = fft.rfft(waveforms.traces[rows])[..., window.in_band] * advance
-    data *= (1 / unit).astype(np.float32)[:, None, None]
+    data *= np.float32(1 / unit)[:, None, None]
     projections = _product(data * weights, window.conjugate_basis)
-    values = np.vecmat(projections.conj(), window.node_covariance[antennas]).astype(complex)
-    node_weights = window.node_weights[antennas].astype(float)
-    fit = fit_shapes(window, values, node_weights)
+    values = np.vecmat(projections.conj(), window.node_covariance[antennas])
+    level = _noise_level(window, np.abs(data - _product(values, window.basis)) ** 2 * weights)
+    fit = fit_shapes(window, values.astype(complex), window.node_weights[antennas] / level[:, None, None])
 
-    mean = _product(np.complex64(_posterior_mean(window, fit, values)), window.basis)
-    residual = data - mean
-    level = _noise_level(residual, weights)
-    shaped = fit.pulses[ANY]
-    best = shaped + fit.kept * (values - shaped)
-    power = np.abs(best) ** 2
-    strength = np.sqrt((power * node_weights).sum(axis=(1, 2)))
-    mean += residual * np.float32(1 - 1 / (1 + (strength / TAILS_ABOVE_NOISE) ** 4))[:, None, None]
-    strength /= level
-    significance = expit((strength**2 - NOISE_PEAK**2) / 3)
-    probabilities = np.where(np.isnan(probabilities), significance, probabilities)
-    stray = (1 - significance) * STRAY_TIME * window.stretch
+    mean = _product(np.complex64(_posterior_mean(window, fit)), window.basis)
+    squared_strength = fit.strength**2 + TINY
+    tails = 1 - 1 / (1 + (squared_strength * level / TAILS_ABOVE_NOISE**2) ** 2)
+    mean += (data - mean) * np.float32(tails)[:, None, None]
+    significance = expit((squared_strength - NOISE_PEAK**2) / 3)
+    # A strong signal that may be a shower's is kept whole: halving it would be right in neither case.
+    belief = np.where(np.isnan(probabilities), significance, probabilities)
+    belief **= 1 / (1 + squared_strength / UNDENIABLE**2)
 
-    spectrum = np.zeros((*mean.shape[:2], n_samples // 2 + 1), np.complex64)
     has_channel = waveforms.layout.has_channel[antennas]
-    scale = (unit * probabilities)[:, None] * has_channel
-    spectrum[..., window.in_band] = mean * advance.conj() * np.float32(scale)[..., None]
+    scale = unit * belief / (1 + SHRINKAGE / squared_strength)
+    spectrum = np.zeros((*mean.shape[:2], n_samples // 2 + 1), np.complex64)
+    spectrum[..., window.in_band] = (
+        mean * advance.conj() * np.float32(scale[:, None] * has_channel)[..., None]
+    )
     traces = fft.irfft(spectrum, n_samples, overwrite_x=True)
-    peak = np.abs(traces).max(axis=(1, 2))
+    peaks = np.abs(traces).max(axis=-1)
+    peak = peaks.max(axis=-1)
 
-    overlaps = _product(best, window.overlap)
-    energies = np.vecdot(overlaps, best).real
-    time, time_error, peak_error = _envelope_peak(window, fit, best, energies.argmax(axis=-1), level)
-    to_energy = window.to_energy[antennas]
-    parameters = fit.parameters[ANY]
+    energy, energy_error = _energy(window, fit)
+    time, time_error, peak_error = _envelope_peak(window, fit, peaks.argmax(axis=-1))
+    stray = (1 - significance) * (STRAY_TIME * window.stretch)
+    to_energy, parameters = window.to_energy[antennas], fit.parameters[ANY]
+    phase = parameters[:, PHASE] + 2 * np.pi * window.carrier_frequency * parameters[:, DELAY]
+    size = np.where(has_channel.sum(axis=-1) > 1, fit.size * unit / waveforms.sampling_rate, np.nan)
     columns = PulseFit(
         pulse_time=times + time,
-        pulse_time_error=np.hypot(time_error, stray),
-        pulse_energy=energies.sum(axis=-1) * to_energy / (1 + FITTED_NOISE / (strength**2 + 1e-30)),
-        pulse_energy_error=level * _energy_error(window, fit, overlaps, shaped) * to_energy,
+        pulse_time_error=np.hypot(time_error, stray + SMALLEST_TIME_ERROR),
+        pulse_energy=energy * to_energy / (1 + FITTED_NOISE / squared_strength),
+        pulse_energy_error=np.hypot(energy_error, SMALLEST_ENERGY_ERROR * energy) * to_energy,
         pulse_energy_limit=np.full(len(time), np.nan),
         peak_amplitude=peak,
-        peak_amplitude_error=np.hypot(peak_error * 2 * unit / n_samples, peak * (1 - probabilities)),
-        pulse_strength=strength,
+        peak_amplitude_error=np.hypot(peak_error * unit * (2 / n_samples), peak * (1 - belief)),
+        pulse_strength=np.sqrt(squared_strength),
         carrier_time=times + parameters[:, DELAY],
-        carrier_time_error=np.hypot(level * np.sqrt(fit.covariance[ANY, :, DELAY, DELAY]), stray),
-        carrier_phase=(parameters[:, PHASE] + 2 * np.pi * window.carrier_frequency * parameters[:, DELAY])
-        % np.pi,
-        carrier_amplitude=np.where(has_channel.sum(axis=-1) > 1, fit.size * unit / rate, np.nan),
+        carrier_time_error=np.hypot(np.sqrt(fit.covariance[ANY, :, DELAY, DELAY]), stray),
+        carrier_phase=phase % np.pi,
+        carrier_amplitude=size,
         carrier_frequency=np.full(len(time), window.carrier_frequency),
     )
     return traces, np.array(columns)
 
 
-def _posterior_mean(window: PulseWindow, fit: ShapeFit, values: np.ndarray) -> np.ndarray:
+def _posterior_mean(window: PulseWindow, fit: ShapeFit) -> np.ndarray:
     """Over both families. Frequencies whose phase is uncertain average out."""
     turns = window.modes.imag[:, None]
-    coherent = np.exp((fit.covariance @ turns * turns).sum(axis=-2) / -2)
-    odds = expit(fit.log_evidence - fit.log_evidence[::-1])
-    shaped = (fit.pulses * (coherent * odds[..., None])[:, :, None]).sum(axis=0)
-    return shaped + fit.kept * (values - shaped)
+    coherent = np.exp(np.vecdot(fit.covariance @ turns, turns, axis=-2) / -2)
+    return (fit.shaped * (coherent * fit.odds[..., None])[:, :, None]).sum(axis=0) + fit.as_measured
 
 
-def _energy_error(window: PulseWindow, fit: ShapeFit, overlaps: np.ndarray, shaped: np.ndarray) -> np.ndarray:
-    gradient = 2 * overlaps.conj()
-    along = ((gradient * (1 - fit.kept) * shaped).sum(axis=1) @ window.modes[ANY].T).real
-    of_leftover = (np.abs(gradient) ** 2 * fit.leftover_variance).sum(axis=(1, 2))
-    return np.sqrt(np.vecdot(np.matvec(fit.covariance[ANY], along), along) + of_leftover)
+def _energy(window: PulseWindow, fit: ShapeFit) -> tuple[np.ndarray, np.ndarray]:
+    """Σ |FFT|² and its error: of the best fit in the wide family, which nothing has shrunk."""
+    best = fit.shaped[ANY] + fit.as_measured
+    half_gradient = _product(best, window.overlap)
+    unseen = 2 * fit.leftover_variance @ window.overlap.diagonal().real
+    along = (np.vecdot(half_gradient, fit.shaped[ANY], axis=1) @ window.modes[ANY].T).real
+    of_shape = np.vecdot(np.matvec(fit.covariance[ANY], along), along)
+    of_leftover = (np.abs(half_gradient) ** 2 * fit.leftover_variance).sum(axis=(1, 2))
+    return (np.vecdot(half_gradient, best).real + unseen).sum(axis=-1), 2 * np.sqrt(of_shape + of_leftover)
 
 
 def _envelope_peak(
-    window: PulseWindow, fit: ShapeFit, best: np.ndarray, channels: np.ndarray, level: np.ndarray
+    window: PulseWindow, fit: ShapeFit, channels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Its time with an error, and the error of its height, from draws of the posterior.
 
     A dispersed pulse's envelope has a flat top with ripples, and its peak jumps between them.
     """
-    stronger = np.arange(len(best)), channels
-    steps = np.float32(window.shape_draws @ np.linalg.cholesky(fit.covariance[ANY]).mT * level[:, None, None])
-    modes = window.modes[ANY]
-    factors = unit_phasor(_product(steps, np.float32(modes.imag))) * np.exp(
-        _product(steps, np.float32(modes.real))
-    )
-    free = np.complex64((1 - fit.kept[stronger]) * fit.pulses[ANY][stronger])
-    draws = factors * free[:, None] + np.complex64(best[stronger] - free)[:, None]
-    draws += (
-        window.node_draws * np.float32(np.sqrt(fit.leftover_variance[stronger]) * level[:, None])[:, None]
-    )
+    rows = np.arange(len(channels))
+    usual = fit.odds[USUAL, :, None] > window.family_draws
+    family = np.float32([~usual, usual]).transpose(1, 2, 0)
+    steps = window.shape_draws @ np.linalg.cholesky(fit.covariance).mT
+    steps = np.float32(steps.transpose(1, 2, 0, 3) * family[..., None]).reshape(*usual.shape, -1)
+    logs = _product(steps, window.all_modes).view(np.complex64)
+    draws = family @ np.complex64(fit.shaped[:, rows, channels].swapaxes(0, 1))
+    draws *= unit_phasor(logs.imag) * np.exp(logs.real)
+    draws += np.complex64(fit.as_measured[rows, channels])[:, None]
+    draws += window.node_draws * np.float32(np.sqrt(fit.leftover_variance[rows, channels]))[:, None]
     index, height = interpolated_peak(np.abs(_product(draws, window.to_envelope)))
-    middle = index.mean(axis=-1)
+    middle = index.sum(axis=-1) / N_DRAWS
     error = np.sort(np.abs(index - middle[:, None]))[:, round(0.683 * N_DRAWS)]
-    return window.envelope_times[0] + middle * window.stretch, error * window.stretch, height.std(axis=-1)
+    height -= height.sum(axis=-1, keepdims=True) / N_DRAWS
+    height_error = np.sqrt(np.vecdot(height, height) / N_DRAWS)
+    return window.envelope_times[0] + middle * window.stretch, error * window.stretch, height_error
 
 
-def _noise_level(residual: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """This trace's noise over the calibration's. The median over frequencies ignores lines and bursts."""
-    power = np.abs(residual) ** 2 * weights
-    middle = power.shape[-1] // 2
-    medians = np.partition(power, middle, axis=-1)[..., middle]
-    level = np.sqrt(medians.sum(axis=-1) / (2 * np.log(2) * np.maximum((medians > 0).sum(axis=-1), 1)))
-    return np.maximum(level.astype(float), 1e-3)
+def _noise_level(window: PulseWindow, power: np.ndarray) -> np.ndarray:
+    """This trace's noise power over the calibration's, from each frequency's χ² outside the window.
+
+    The median over frequencies ignores lines and bursts. A short trace says little, and is mostly ignored.
+    """
+    n_frequencies = power.shape[-1]
+    n_free = max(n_frequencies - len(window.nodes), 1)
+    medians = np.partition(power, n_frequencies // 2, axis=-1)[..., n_frequencies // 2].astype(float)
+    median = medians.sum(axis=-1) / np.maximum((medians > 0).sum(axis=-1), 1)
+    level = median * (n_frequencies / n_free / (2 * np.log(2)))
+    return np.maximum(level, 1e-3) ** (n_free / (n_free + 10))
 
 
 def _product(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -53,8 +53,9 @@ class PulseWindow:
     starts : (families, starts, parameters)
         What the search tries, with the `start_spectra` (nodes, families × starts) conjugated, their
         `start_powers`, and their distance from the mean shape as a χ², `start_penalties`.
-    shape_draws, node_draws : (draws, parameters or nodes)
-        Fixed standard normal numbers, real and complex, so that the same trace gives the same errors.
+    family_draws, shape_draws, node_draws : (draws[, parameters or nodes])
+        Fixed, so that the same trace gives the same errors: uniform, and real and complex of variance one.
+    all_modes : (families × parameters, nodes × 2)
     """
 
     def __init__(self, shapes: PulseShapes, spectra: Spectra, n_samples: int, sampling_rate: float) -> None:
@@ -77,9 +78,7 @@ class PulseWindow:
         information = (basis * weights[..., None, :]) @ basis.conj().T
         covariance = np.linalg.inv(information + 1e-12 * np.eye(len(basis)))
         self.weights = weights.astype(np.float32)
-        self.node_weights = np.float32(
-            weights.any(axis=-1, keepdims=True) / np.linalg.diagonal(covariance).real
-        )
+        self.node_weights = weights.any(axis=-1, keepdims=True) / np.linalg.diagonal(covariance).real
         self.overlap = basis @ basis.conj().T
         self.envelope_times = self.stretch * ENVELOPE_TIMES
         waves = np.exp(2j * np.pi * frequencies[:, None] * self.envelope_times)
@@ -109,6 +108,8 @@ class PulseWindow:
         rng = np.random.default_rng(0)
         draws = rng.normal(size=(N_DRAWS, self.modes.shape[1]))
         self.shape_draws = np.linalg.qr(draws - draws.mean(axis=0))[0] * np.sqrt(N_DRAWS)
+        self.family_draws = (np.arange(N_DRAWS) + 0.5) / N_DRAWS
+        self.all_modes = _single(np.concatenate(self.modes)).view(np.float32)
         self.node_draws = _single(np.sqrt(2) * np.exp(2j * np.pi * rng.random((N_DRAWS, len(basis)))))
 
     def _starts(self, whitened_basis: np.ndarray) -> np.ndarray:

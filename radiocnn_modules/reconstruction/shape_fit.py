@@ -7,6 +7,7 @@ a burst of interference, or a *leftover* of the pulse itself, whose size is read
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from radiocnn_modules.reconstruction.pulse_shapes import ANY, PHASE, SIZE
 from radiocnn_modules.reconstruction.pulse_window import PulseWindow
@@ -30,22 +31,26 @@ class ShapeFit(NamedTuple):
     Attributes
     ----------
     parameters, covariance : (families, rows, parameters[, parameters])
-    pulses : (families, rows, channels, nodes)
-    size : (rows,)
-        The carrier's amplitude over all channels, in the family ANY.
-    log_evidence : (families, rows)
-        Up to a constant for each row.
-    kept, leftover_variance : (rows, channels, nodes)
-        The part of the residual that belongs to the pulse, and the variance that remains of the leftover.
+    odds : (families, rows)
+        The probability of each family.
+    shaped : (families, rows, channels, nodes)
+    as_measured : (rows, channels, nodes)
+        The pulse is their sum. The first is the fitted shape, and it gives way to the second, the data, as
+        far as the leftover stands above the noise.
+    leftover_variance : (rows, channels, nodes)
+        What stays unknown of it, in the real and in the imaginary part.
+    size, strength : (rows,)
+        The carrier's amplitude over all channels, and the pulse's √χ², in the family ANY.
     """
 
     parameters: np.ndarray
     covariance: np.ndarray
-    pulses: np.ndarray
-    size: np.ndarray
-    log_evidence: np.ndarray
-    kept: np.ndarray
+    odds: np.ndarray
+    shaped: np.ndarray
+    as_measured: np.ndarray
     leftover_variance: np.ndarray
+    size: np.ndarray
+    strength: np.ndarray
 
 
 def fit_shapes(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> ShapeFit:
@@ -68,11 +73,13 @@ def fit_shapes(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> 
     pulses = amplitudes[..., None] * shape[:, :, None]
     misfit = (_power(values - pulses) * trusted).sum(axis=(2, 3))
     cost = misfit + parameters**2 @ window.prior - np.linalg.slogdet(covariance)[1]
-    size = np.sqrt(np.vecdot(amplitudes, amplitudes)) * np.exp(parameters[..., SIZE])
+    odds = expit((cost[::-1] - cost) / 2)
+    size = np.sqrt(np.vecdot(amplitudes[ANY], amplitudes[ANY])) * np.exp(parameters[ANY, :, SIZE])
     kept = leftover / total
-    return ShapeFit(
-        parameters, covariance, pulses, size[ANY], -cost / 2, kept, kept * noise / (weights + TINY)
-    )
+    shaped, as_measured = (1 - kept) * pulses, kept * values
+    strength = np.sqrt((_power(shaped[ANY] + as_measured) * weights).sum(axis=(1, 2)))
+    unknown = kept * noise * (weights > 0) / (weights + TINY)
+    return ShapeFit(parameters, covariance, odds, shaped, as_measured, unknown, size, strength)
 
 
 def _search(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -94,7 +101,7 @@ def _search(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> np.
 def _pulse(
     window: PulseWindow, parameters: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The shape (families, rows, nodes), and the best amplitude (families, rows, channels) of each channel."""
+    """The shape (families, rows, nodes), and each channel's best amplitude (families, rows, channels)."""
     shape = np.exp(window.means + parameters @ window.modes)
     matches = np.vecdot(shape[:, :, None], values * weights).real
     return shape, matches / (np.matvec(weights, _power(shape)) + TINY)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from radiocnn_modules.reconstruction.directions import angles_of, unit_vectors
 from radiocnn_modules.reconstruction.plane_wave import REFRACTIVE_INDEX, SPEED_OF_LIGHT, fit_plane_wave
@@ -18,16 +18,19 @@ from radiocnn_modules.reconstruction.polarisation import polarisation_basis
 PHASE_SCATTER, TIME_SCATTER, GAIN_SCATTER = 0.15, 0.04, 0.04
 
 # From parametric showers at the South Pole, as (value at zenith, value at 60°); linear in cos(zenith).
-CONE_ANGLE = np.deg2rad([1.02, 0.83])
-GRADIENT = np.array([2.4e-2, 0.0])  # the fall of log amplitude per metre, away from the axis
-CONE_SCATTER, GRADIENT_SCATTER, SIDEWAYS_GRADIENT = np.deg2rad(0.09), 0.85e-2, 0.2e-2
+CONE_ANGLE = np.deg2rad([1.04, 0.85])
+GRADIENT = np.array([2.4e-2, 0.2e-2])  # the fall of log amplitude per metre, away from the axis
+CONE_SCATTER, GRADIENT_SCATTER, SIDEWAYS_GRADIENT = np.deg2rad(0.1), 0.85e-2, 0.2e-2
 TYPICAL_DISTANCE = 100.0  # from the axis, in m
 
 _SIDES = np.exp(2j * np.pi * np.arange(36) / 36).view(float).reshape(-1, 2)
-# Evenly spread draws: a quantile for the side, and two standard normal numbers.
-_N_DRAWS = 64
+# Evenly spread draws: a quantile for the side, and a point of the scatter. That is Student's with four
+# degrees of freedom, as wide at 68 % as a standard Gaussian. Slips of the phase give it its tails.
+_N_DRAWS, _AT_68, _AT_95 = 64, 43, 62
 _QUANTILES = (np.arange(_N_DRAWS) + 0.5) / _N_DRAWS
-_NORMALS = ndtri(_QUANTILES[np.arange(_N_DRAWS)[:, None] * [19, 27] % _N_DRAWS])
+_BEYOND = 1 - _QUANTILES[np.arange(_N_DRAWS) * 19 % _N_DRAWS]
+_RADII = np.sqrt((_BEYOND**-0.5 - 1) / (0.317**-0.5 - 1) * -2 * np.log(0.317))
+_SCATTER = (_RADII * np.exp(2j * np.pi * np.arange(_N_DRAWS) * 27 / _N_DRAWS)).view(float).reshape(-1, 2)
 
 
 class DirectionFit(NamedTuple):
@@ -51,7 +54,7 @@ def fit_direction(
     refractive_index: float = REFRACTIVE_INDEX,
     cone: bool = True,
 ) -> DirectionFit:
-    """Fit each event's direction from its pulses alone: from their carriers if they have any, else as a plane.
+    """Fit each event's direction from its pulses alone: by their carriers if they have any, else as a plane.
 
     Parameters
     ----------
@@ -92,14 +95,14 @@ def fit_direction(
             misses = _tilts(places, np.log(np.where(known, amplitudes[found], 1)), weights, np.cos(zenith))
             covariance += CONE_SCATTER**2 * np.eye(2)
         tilt = misses.mean(axis=1)
-        misses += _NORMALS @ np.linalg.cholesky(covariance).mT - tilt[:, None]
+        misses += _SCATTER @ np.linalg.cholesky(covariance).mT - tilt[:, None]
         axis = unit_vectors(zenith, azimuth) - np.vecmat(tilt, basis)
         axis[:, 2] = np.maximum(axis[:, 2], 0)
         fit.zenith[found], fit.azimuth[found] = angles_of(axis)
         radii = np.sort(np.hypot(misses[..., 0], misses[..., 1]))
-        fit.direction_error[found] = radii[:, int(0.683 * _N_DRAWS)]
-        fit.direction_error_95[found] = radii[:, -3]
-        along_theta, along_phi = np.sqrt(np.vecdot(misses, misses, axis=1) / _N_DRAWS).T
+        fit.direction_error[found] = radii[:, _AT_68]
+        fit.direction_error_95[found] = radii[:, _AT_95]
+        along_theta, along_phi = np.sort(np.abs(misses), axis=1)[:, _AT_68].T
         fit.zenith_error[found] = along_theta
         fit.azimuth_error[found] = along_phi / np.maximum(np.sin(fit.zenith[found]), along_phi / np.pi)
     return fit
@@ -133,7 +136,7 @@ def times_with_phases(
 
 
 def _slope_fit(places: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For a plane over `places` (events, antennas, 2): its slope's covariance, and what takes values to it."""
+    """For a plane over `places` (events, antennas, 2): its slope's covariance, and the map from values."""
     centred = places - (np.vecmat(weights, places) / weights.sum(axis=-1, keepdims=True))[:, None]
     weighted = centred.mT * weights[:, None]
     information = weighted @ centred

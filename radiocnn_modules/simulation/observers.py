@@ -9,6 +9,7 @@ from NuRadioReco.utilities import units
 from radiocnn_modules.containers.coreas import CoreasShower
 from radiocnn_modules.framework.detector import Detector, detector_at, station_layout
 from radiocnn_modules.framework.events import to_event
+from radiocnn_modules.simulation.antenna import Antenna, SkalaAntenna
 from radiocnn_modules.simulation.showers import Showers, observer_spectrum
 from radiocnn_modules.simulation.station import StationSimulator
 
@@ -16,7 +17,9 @@ from radiocnn_modules.simulation.station import StationSimulator
 READOUT_STEP = 200 * units.ns
 
 
-def observed_event(shower: CoreasShower, seed: int = 0) -> tuple[Event, Detector]:
+def observed_event(
+    shower: CoreasShower, seed: int = 0, antenna: Antenna | None = None
+) -> tuple[Event, Detector]:
     """An event of antenna voltages with simulated background, and the detector that goes with it.
 
     The antennas' positions and the pulses' times are CoREAS's own, up to one common delay.
@@ -25,7 +28,10 @@ def observed_event(shower: CoreasShower, seed: int = 0) -> tuple[Event, Detector
     peaks = shower.start_times + np.linalg.norm(shower.fields, axis=1).argmax(axis=-1) / shower.sampling_rate
     readout = READOUT_STEP * np.round(peaks / READOUT_STEP)
     simulator = StationSimulator(
-        station_layout(det), showers=_Observers(shower, peaks - readout), max_shift=0
+        station_layout(det),
+        antenna or SkalaAntenna(),
+        showers=_Observers(shower, peaks - readout),
+        max_shift=0,
     )
     batch = simulator.batch("showers", 1, seed, index=0, keep_signal=False)
     waveforms = replace(batch.waveforms, start_times=batch.waveforms.start_times + readout[:, None])

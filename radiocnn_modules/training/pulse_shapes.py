@@ -67,7 +67,7 @@ def shapes_of(pulses: np.ndarray, density: np.ndarray, manifest: Manifest) -> Pu
 
 
 def _fit_terms(logs: np.ndarray, weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """Each pulse's coefficients, but for the free ones. Where a pulse is faint, it is taken to go on as the others do."""
+    """Each pulse's coefficients but the free ones. Where it is faint, it is taken to go on as the others."""
     n_terms, shape = len(terms), slice(N_FREE, None)
     products = (terms.conj()[:, None] * terms).real.reshape(n_terms**2, -1)
     information = (weights @ products.T).reshape(-1, n_terms, n_terms)
