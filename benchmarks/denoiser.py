@@ -294,7 +294,8 @@ def _bins(values: np.ndarray, edges: tuple[float, ...]) -> Iterator[tuple[str, n
 
 def _coverage(numbers: dict) -> str:
     narrow, wide = numbers["68"], numbers["95"]
-    return f"{100 * narrow['value']:.0f} ± {50 * (narrow['high'] - narrow['low']):.0f}, {100 * wide['value']:.0f}"
+    error = 50 * (narrow["high"] - narrow["low"])
+    return f"{100 * narrow['value']:.0f} ± {error:.0f}, {100 * wide['value']:.0f}"
 
 
 def _ratio(replicas: np.ndarray) -> str:

@@ -1,4 +1,4 @@
-"""Every speed figure of the manual: ``python -m benchmarks.speed [PART ...]``, on an otherwise idle machine."""
+"""Every speed figure of the manual: ``python -m benchmarks.speed [PART ...]``, on an idle machine."""
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor

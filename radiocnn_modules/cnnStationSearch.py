@@ -51,7 +51,7 @@ class cnnStationSearch(NetworkModule):
 
     @module_run
     def run(self, evt: Event, station: Station, det: Detector) -> bool:
-        """Store ``false_alarm_probability`` and, for a candidate, each antenna's pulse; return whether it is one."""
+        """Return whether it is a candidate. Store ``false_alarm_probability``, and a candidate's pulses."""
         refuse_denoised(station, "cnnStationSearch")
         waveforms = self._read(evt, station, det)
         calibration = self._calibration_at(evt, station, waveforms.layout)

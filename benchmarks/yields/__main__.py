@@ -34,19 +34,16 @@ def main(
         for done in bench.run(name, skip):
             click.echo(done, err=True)
     click.echo(", ".join(f"{name} {seconds:.0f} s" for name, seconds in bench.seconds.items()), err=True)
-    print(f"Models {bench.whitened.identity} and {bench.paper.identity}; {settings}\n")
-    print(
-        *tables.benchmark_tables(bench),
-        *tables.scenario_table(bench),
-        *tables.false_alarm_table(bench),
-        sep="\n",
-    )
+    print(f"Models {bench.whitened.identity} and {bench.paper.identity}; {settings}")
+    tables.benchmark_tables(bench)
+    tables.scenario_table(bench)
+    tables.false_alarm_table(bench)
     if "position" in parts:
         n_showers, simulator = round(POSITION_SHARE * bench.n_showers), scenarios()[BENCHMARK].simulator
         values = bench.calibrated(BENCHMARK, "ablated")
         path = folder / "position" / f"{n_showers}-{bench.tag('station')}.npz"
         found = bench.stored(path, lambda: found_by_position(simulator, bench.whitened, values, n_showers))
-        print(tables.position_table(found["found"]))
+        tables.position_table(found["found"])
 
 
 if __name__ == "__main__":

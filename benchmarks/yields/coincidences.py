@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ SLOPES = np.array([0, 2.5, 5, 10, 20, 40, 100, 1000]) / mV
 # Factors on the antennas' pass rates: all alike, or one looser or tighter than the others.
 BALANCES = np.array([np.ones(3), *1.5 ** np.eye(3), *1.5 ** -np.eye(3)])
 LOOSEST_PASS_RATE = 0.35
+QUIET_SHARE = 0.6
 LEAST_RARITY = -np.log(LOOSEST_PASS_RATE)
 
 
@@ -120,8 +122,8 @@ class PaperChain(Coincidence):
     Parameters
     ----------
     thinning
-        Of background events with a score below the median in some antenna, which seldom pass, one in this
-        many is followed and counts this many times. That leaves the false-positive fraction unbiased.
+        Of background events with a score in the lowest `QUIET_SHARE` in some antenna, which seldom pass,
+        one in this many is followed and counts this many times. The false-positive fraction stays unbiased.
     """
 
     label, settings = "Paper chain", tuple(f"slope {slope * mV:g} per mV, " for slope in SLOPES)
@@ -129,15 +131,20 @@ class PaperChain(Coincidence):
     def __init__(self, model: Model, sample: np.ndarray, thinning: int) -> None:
         self.model, self.thinning = model, thinning
         self._lines = Distribution.of_samples(line_statistic(*sample[..., None], SLOPES), LOOSEST_PASS_RATE)
-        self._median_scores = np.nanmedian(sample[0], axis=0)
+        self._quiet_scores = np.nanquantile(sample[0], QUIET_SHARE, axis=0)
 
     def measure(self, waveforms: Waveforms, rng: np.random.Generator | None) -> Measured:
-        scores, alive, weights = self.model.classify(waveforms), waveforms.usable.all(axis=1), 1
-        if rng is not None:
-            weights = np.where((scores > self._median_scores).all(axis=1), 1, self.thinning)
-            alive &= rng.random(len(scores)) * weights < 1
+        thinning = 1 if rng is None else self.thinning
+        lucky = np.ones(len(waveforms), bool) if rng is None else rng.random(len(waveforms)) * thinning < 1
+        scores, loud = np.full(waveforms.faults.shape, np.nan), np.ones(len(waveforms), bool)
+        for antenna, quiet in enumerate(self._quiet_scores):
+            followed, others = lucky | loud, np.arange(scores.shape[1]) != antenna
+            alone = replace(waveforms, faults=waveforms.faults | others | ~followed[:, None])
+            scores[:, antenna] = self.model.classify(alone)[:, antenna]
+            loud &= scores[:, antenna] > quiet
+        alive, weights = (lucky | loud) & waveforms.usable.all(axis=1), np.where(loud, 1, thinning)
         peaks, times = np.full((2, *scores.shape), np.nan)
-        for antennas in np.argsort(scores / self._median_scores, axis=1).T:
+        for antennas in np.argsort(scores / self._quiet_scores, axis=1).T:
             if alive.any():
                 now = alive[:, None] & (antennas[:, None] == np.arange(scores.shape[1]))
                 pulses = measure_pulses(self.model.denoise(waveforms[alive], where=now[alive]))

@@ -1,6 +1,6 @@
 """From a method's background trials to its threshold, and from there to its yield with a bootstrap."""
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ def records(**columns: np.ndarray) -> np.ndarray:
     return np.rec.fromarrays(list(columns.values()), names=list(columns))
 
 
-@lru_cache(maxsize=4)
+@cache
 def replicas(n_events: int, seed: int) -> np.ndarray:
     """All methods share them, so that the errors of their ratios cancel where they should."""
     return bootstrap_weights(n_events, np.random.default_rng(seed))
@@ -62,7 +62,9 @@ def cut_for(selection: Selection, n_background: int, fraction: float, bootstrap:
     """The lowest threshold that passes at most `fraction`; the floor if the kept trials do not reach that."""
     kept = np.flatnonzero(selection.statistics > selection.floor)
     order = kept[np.argsort(-selection.statistics[kept])]
-    events, weights = selection.events[order], selection.weights[order]
+    # No replica's threshold lies further down than this.
+    n = np.searchsorted(selection.weights[order].cumsum(), 10 * fraction * n_background + 10)
+    events, weights = selection.events[order[:n]], selection.weights[order[:n]]
     draws = replicas(n_background, 0)[:, events] if bootstrap else np.ones((1, len(events)))
     passing = [np.searchsorted((row * weights).cumsum(), fraction * n_background, "right") for row in draws]
     shares = np.bincount(np.unique(events[: passing[0]], return_inverse=True)[1], weights[: passing[0]])

@@ -25,7 +25,7 @@ BANK_SEED, BANK_PULSES = 5900, 200
 # Gaussian noise alone reaches this squared SNR about once per trace; lower peaks get no χ² test.
 TESTED_POWER = 13.0
 TABLE_STEP, LARGEST_SNR = 0.02, 40.0
-EVENTS_AT_A_TIME = 8
+EVENTS_AT_A_TIME = 16
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class FilterSettings:
         As in `Priors`.
     """
 
-    n_templates: int = 4
+    n_templates: int = 2
     n_bands: int = 6
     mismatch: float = 0.02
     index: float = 6.0
@@ -97,21 +97,22 @@ class MatchedFilter:
 
     def _filter(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The reweighted squared SNR (events, antennas, bins), and the best template's Stokes Q and U."""
-        products = data[:, :, :, None] * self._filters
+        products = np.multiply(data[:, :, :, None], self._filters, order="C")
         first, second = np.moveaxis(fft.ifft(products, N_BINS, norm="forward"), 2, 0)
-        powers = np.abs(first) ** 2, np.abs(second) ** 2
-        q, u = powers[0] - powers[1], 2 * (first * second.conj()).real
+        powers = first.real**2 + first.imag**2, second.real**2 + second.imag**2
+        q, u = powers[0] - powers[1], 2 * (first.real * second.real + first.imag * second.imag)
         each = (powers[0] + powers[1] + np.sqrt(q * q + u * u)) / 2
         power = each.max(axis=2)
-        best = each == power[:, :, None]
-        stokes = np.stack([(q * best).sum(axis=2), (u * best).sum(axis=2)], axis=2)
+        best = (each == power[:, :, None]).astype(np.float32)
+        stokes = np.stack([np.einsum("eatb,eatb->eab", part, best) for part in (q, u)], axis=2)
 
         events, antennas, bins = loud = np.nonzero(power > TESTED_POWER)
         template = each[events, antennas, :, bins].argmax(axis=1)
         angle = np.arctan2(*stokes[events, antennas, ::-1, bins].T) / 2
         along = np.stack([np.cos(angle), np.sin(angle)], axis=1)[..., None]
-        terms = (products[events, antennas, :, template] * along).sum(axis=1) * self._advances[bins]
-        by_band, shares = terms @ self._bands, (self._shares[antennas, :, template] * along**2).sum(axis=1)
+        terms = (along.mT @ products.view(np.float32)[events, antennas, :, template]).view(np.complex64)
+        by_band = (terms[:, 0] * self._advances[bins]) @ self._bands
+        shares = (self._shares[antennas, :, template] * along**2).sum(axis=1)
         chi2 = (np.abs(by_band - shares * by_band.sum(axis=1, keepdims=True)) ** 2 / shares).sum(axis=1)
         settings = self.settings
         reduced = np.maximum(chi2 / (2 * settings.n_bands - 2 + settings.mismatch * power[loud]), 1)

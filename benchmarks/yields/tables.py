@@ -1,11 +1,12 @@
 """The records as Markdown."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.markdown import print_table
 from benchmarks.yields.contender import Row
 from benchmarks.yields.counting import Cut, Selection, best_of, cut_for, replicas, yields
 from benchmarks.yields.position import INNER, POSITIONS
@@ -69,19 +70,19 @@ def rests_on(found: Yield) -> str:
     return f"{found.cut.n_events} ({found.cut.effective_events:.0f}){at_floor}"
 
 
-def table(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    header = list(header)
-    lines = (f"| {' | '.join(map(str, cells))} |" for cells in (header, ["---"] * len(header), *rows))
-    return "\n".join([f"## {title}\n", *lines, ""])
+def table(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    print(f"\n## {title}")
+    print_table(header, (map(str, row) for row in rows))
+    print()
 
 
-def benchmark_tables(bench: Workbench) -> Iterator[str]:
+def benchmark_tables(bench: Workbench) -> None:
     fraction = fraction_for(bench.n_background)
     by_index = [yields_of(bench, BENCHMARK, index, fraction) for index in INDICES]
     found = by_index[0]
     if not found:
         return
-    yield table(
+    table(
         f"Showers found, over the paper chain's, at {fraction:.2g}",
         [
             "Method",
@@ -103,14 +104,14 @@ def benchmark_tables(bench: Workbench) -> Iterator[str]:
     for (label, error), own in found.items():
         if own.selection.setting and error == ERROR and "without" not in label:
             rate = f", where 1 is {100 * np.exp(-own.cut.thresholds[0]):.2g} %" * ("guided" not in label)
-            yield f"{label} is at its best with {own.selection.setting}{rate}.\n"
+            print(f"{label} is at its best with {own.selection.setting}{rate}.")
     rivals = [(GUIDED, (label, error)) for label, error in found if label.startswith(f"{GUIDED} without")]
     rivals += [
         (label.replace("Matched filter", "Station search"), (label, e))
         for label, e in found
         if "Matched" in label
     ]
-    yield table(
+    table(
         "The station search, over the matched filter and over its own ablations",
         ["Over", "Reference", *(f"Index {index:g}" for index in INDICES), "Events (effective)"],
         (
@@ -124,10 +125,10 @@ def benchmark_tables(bench: Workbench) -> Iterator[str]:
         ),
     )
     if (GUIDED, ERROR) in found:
-        yield from _as_calibrated(bench, fraction, found)
+        _as_calibrated(bench, fraction, found)
 
 
-def _as_calibrated(bench: Workbench, fraction: float, found: dict[Row, Yield]) -> Iterator[str]:
+def _as_calibrated(bench: Workbench, fraction: float, found: dict[Row, Yield]) -> None:
     showers, weights = (
         bench.read(BENCHMARK, "showers", TRUTH)["showers"],
         weights_of(bench, BENCHMARK, INDICES[0]),
@@ -137,9 +138,9 @@ def _as_calibrated(bench: Workbench, fraction: float, found: dict[Row, Yield]) -
         -bench.read(BENCHMARK, "showers", "ablated")[str(("", ERROR))]["alarm"],
     )
     areas = yields(rarity, np.full(len(ours.areas), -fraction), weights)
-    yield (
+    print(
         f"Cut at the calibration's own false-alarm probability of {fraction:.2g}, the guided search finds "
-        f"{ratio(ours._replace(areas=areas), found.get((PAPER, ERROR)))} times the paper chain's showers.\n"
+        f"{ratio(ours._replace(areas=areas), found.get((PAPER, ERROR)))} times the paper chain's showers."
     )
     population, passed = SAMPLE.population, ours.selection.showers > ours.cut.thresholds[0]
     outskirts = {
@@ -151,10 +152,10 @@ def _as_calibrated(bench: Workbench, fraction: float, found: dict[Row, Yield]) -
         parts = (
             f"{100 * shares[part].sum() / shares.sum():.2f} % {where}" for where, part in outskirts.items()
         )
-        yield f"Of its yield at index {index:g} ({passed.sum()} showers), {' and '.join(parts)}.\n"
+        print(f"Of its yield at index {index:g} ({passed.sum()} showers), {' and '.join(parts)}.")
 
 
-def scenario_table(bench: Workbench) -> Iterator[str]:
+def scenario_table(bench: Workbench) -> None:
     rows = []
     for name, scenario in scenarios().items():
         n_background = bench.n_events(name, "background") or bench.n_background
@@ -174,13 +175,13 @@ def scenario_table(bench: Workbench) -> Iterator[str]:
         "Over the paper chain",
         "Over itself in the benchmark",
     )
-    yield table("Other pulses, backgrounds and stations", [*header, "Events (effective)"], rows)
+    table("Other pulses, backgrounds and stations", [*header, "Events (effective)"], rows)
     if bench.read("clocks", "showers", "timed"):
         notes = " ".join(bench.whole_calibration("clocks", "timed").notes)
-        yield f"The true offsets are {CLOCK_OFFSETS} ns. {notes}\n"
+        print(f"The true offsets are {CLOCK_OFFSETS} ns. {notes}")
 
 
-def false_alarm_table(bench: Workbench) -> Iterator[str]:
+def false_alarm_table(bench: Workbench) -> None:
     rows = []
     for name, key in ((BENCHMARK, "ablated"), ("town", "station"), ("two", "station"), ("ten", "station")):
         if records := bench.read(name, "background", key):
@@ -202,14 +203,14 @@ def false_alarm_table(bench: Workbench) -> Iterator[str]:
                 )
                 rows.append(["", "", f"Guided, {search[1]:g}°" if search[1] else "Blind", *cells])
     header = "Case", "Calibrated on", "Events", *(f"≤ {level:.2g}" for level in ALARM_LEVELS)
-    yield table("False alarms on independent background", header, rows)
+    table("False alarms on independent background", header, rows)
 
 
-def position_table(found: np.ndarray) -> str:
+def position_table(found: np.ndarray) -> None:
     counts = replicas(len(found), 1) @ found.astype(float)
     relative = counts / counts[:, INNER].mean(axis=1, keepdims=True)
     cells = (
         f"{value:.3f} ± {error:.3f}" for value, error in zip(relative[0], relative.std(axis=0), strict=True)
     )
     title = f"Efficiency by position, over its inner mean of {100 * found[:, INNER].mean():.0f} %"
-    return table(title, ["Position (ns)", "Efficiency"], zip(POSITIONS, cells, strict=True))
+    table(title, ["Position (ns)", "Efficiency"], zip(POSITIONS, cells, strict=True))

@@ -26,7 +26,7 @@ CHOICES = {
     "miss": (-9.0, -5.0, -2.5),
     "edge": (0.0, 5.0, 10.0),
     "blur": (1.0, 3.0, 9.0),
-    "n_templates": (2, 4, 8),
+    "n_templates": (1, 2, 4),
 }
 # Only what stands out of the noise under the first settings is kept and searched again.
 LOUD_BACKGROUND, VISIBLE_SHOWER = 0.012, 2.0

@@ -198,8 +198,9 @@ class Calibration:
         return self.periods[0].values.settings
 
     def as_portable(self) -> "Calibration":
-        """A copy that serves any station, to be shipped with a model."""
-        return replace(self, periods=tuple(replace(period, portable=True) for period in self.periods))
+        """A copy to be shipped with a model: it serves any station, and no user has its events."""
+        periods = tuple(replace(period, portable=True) for period in self.periods)
+        return replace(self, periods=periods, event_fingerprints=self.event_fingerprints[:0])
 
     def period_at(self, time: float | None) -> Period:
         """The period nearest to a Unix time. An event with no time gets the one with the most events."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # A guided search has one table for each band of the reference's zenith and each of these reference errors,
-# so that its probabilities hold however the user's references are distributed. The blind search has the first.
+# so that its probabilities hold however the references are distributed. The blind search has the first.
 ZENITH_EDGES = np.radians([0, 45, 57, 64, 70, 80])
 ANGULAR_ERRORS = np.radians([1.5, 3, 6])
 BLIND = 0

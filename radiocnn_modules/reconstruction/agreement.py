@@ -1,4 +1,4 @@
-"""Do the antennas' pulses look like one shower? Likelihood ratios against pulses that have nothing in common."""
+"""Do the antennas' pulses look like one shower? Likelihood ratios against unrelated pulses."""
 
 from functools import cache
 from typing import Any

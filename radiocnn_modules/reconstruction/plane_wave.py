@@ -14,6 +14,8 @@ REFRACTIVE_INDEX = 1.00022
 # A time may miss the plane by this much (ns), plus the sag of a wavefront of this radius (m).
 TIME_TOLERANCE = 10.0
 WAVEFRONT_RADIUS = 2000.0
+# Far from the axis the wavefront is a cone, no steeper than this (rad).
+WAVEFRONT_SLOPE = 0.03
 # Antennas count as a line, or as a plane, where their thickness is below this share of their length.
 _THIN = 0.01
 _ITERATIONS = 12
@@ -118,7 +120,8 @@ def _fit(
         )
 
     residuals = paths - np.einsum("eai,ei->ea", places, u)
-    sag = (places**2).sum(axis=-1).max(axis=-1, where=weights > 0, initial=0) / (2 * WAVEFRONT_RADIUS)
+    reach = np.sqrt((places**2).sum(axis=-1).max(axis=-1, where=weights > 0, initial=0))
+    sag = reach * np.minimum(reach / (2 * WAVEFRONT_RADIUS), WAVEFRONT_SLOPE)
     poor = overdetermined & ((np.abs(residuals) > slack + sag[:, None]) & (weights > 0)).any(axis=-1)
     # An outlying antenna drags the fit towards itself; its leverage undoes that.
     leverage = shares + weights * (places[..., 1:] ** 2 / moments[:, None, 1:]).sum(axis=-1)

@@ -169,7 +169,7 @@ def _envelope_peak(
     rows = np.arange(len(channels))
     usual = fit.odds[USUAL, :, None] > window.family_draws
     family = np.float32([~usual, usual]).transpose(1, 2, 0)
-    steps = window.shape_draws @ np.linalg.cholesky(fit.covariance).mT
+    steps = window.shape_draws @ fit.root.mT
     steps = np.float32(steps.transpose(1, 2, 0, 3) * family[..., None]).reshape(*usual.shape, -1)
     logs = _product(steps, window.all_modes).view(np.complex64)
     draws = family @ np.complex64(fit.shaped[:, rows, channels].swapaxes(0, 1))

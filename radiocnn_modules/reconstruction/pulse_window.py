@@ -9,7 +9,14 @@ import numpy as np
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.dsp.filters import box_response, frequencies_of
 from radiocnn_modules.dsp.whitening import whitening_filter
-from radiocnn_modules.reconstruction.pulse_shapes import ANY, DELAY, N_FREE, PulseShapes, carrier_frequency
+from radiocnn_modules.reconstruction.pulse_shapes import (
+    ANY,
+    DELAY,
+    N_FAMILIES,
+    N_FREE,
+    PulseShapes,
+    carrier_frequency,
+)
 
 # Times are in ns about the whitened envelope's peak. A narrower band than this stretches them all.
 USUAL_BANDWIDTH = 0.28
@@ -51,7 +58,7 @@ class PulseWindow:
         The precision of each parameter beforehand, and what is added to the curvature of χ².
     burst_reach : (channels × nodes, channels × nodes)
     starts : (families, starts, parameters)
-        What the search tries, with the `start_spectra` (nodes, families × starts) conjugated, their
+        What the search tries in ANY, with the `start_spectra` (nodes, starts) conjugated, their
         `start_powers`, and their distance from the mean shape as a χ², `start_penalties`.
     family_draws, shape_draws, node_draws : (draws[, parameters or nodes])
         Fixed, so that the same trace gives the same errors: uniform, and real and complex of variance one.
@@ -101,9 +108,9 @@ class PulseWindow:
         self.to_energy = 2 * self.unit**2 / (n_samples * sampling_rate)
         self.noise_energy = per_chi2 * weights.any(axis=-1).sum(axis=-1) * self.to_energy
         self.starts = self._starts(basis * np.sqrt(weights.mean(axis=(0, 1))))
-        starts = np.exp(self.means + self.starts @ self.modes).reshape(-1, len(basis)).T
+        starts = np.exp(self.means[ANY] + self.starts[ANY] @ self.modes[ANY]).T
         self.start_spectra, self.start_powers = _single(starts.conj()), np.float32(np.abs(starts) ** 2)
-        self.start_penalties = np.float32((self.starts[..., N_FREE:] ** 2).sum(axis=-1))
+        self.start_penalties = np.float32(self.starts[ANY] ** 2 @ self.prior)
 
         rng = np.random.default_rng(0)
         draws = rng.normal(size=(N_DRAWS, self.modes.shape[1]))
@@ -115,13 +122,14 @@ class PulseWindow:
     def _starts(self, whitened_basis: np.ndarray) -> np.ndarray:
         steps = SHAPE_STEP * np.arange(-(SHAPE_REACH // SHAPE_STEP), SHAPE_REACH // SHAPE_STEP + 1)
         pairs = np.array([(a, b) for a in steps for b in steps if np.hypot(a, b) <= SHAPE_REACH])
-        shapes = np.zeros((len(self.modes), len(pairs), self.modes.shape[1]))
-        shapes[..., N_FREE : N_FREE + 2] = pairs
+        shapes = np.zeros((len(pairs), len(self.prior)))
+        shapes[:, N_FREE : N_FREE + 2] = pairs
         times = self.stretch * np.arange(-30, 30, 0.5)
         to_times = whitened_basis @ np.exp(2j * np.pi * self.frequencies[:, None] * times)
-        peaks = times[np.abs(np.exp(self.means + shapes @ self.modes) @ to_times).argmax(axis=-1)]
-        starts = np.repeat(shapes, len(SEARCH_TIMES), axis=1)
-        starts[..., DELAY] = (self.stretch * SEARCH_TIMES - peaks[..., None]).reshape(len(starts), -1)
+        peaks = times[np.abs(np.exp(self.means[ANY] + shapes @ self.modes[ANY]) @ to_times).argmax(axis=-1)]
+        starts = np.zeros((N_FAMILIES, len(shapes) * len(SEARCH_TIMES), len(self.prior)))
+        starts[ANY] = np.repeat(shapes, len(SEARCH_TIMES), axis=0)
+        starts[..., DELAY] = (self.stretch * SEARCH_TIMES - peaks[:, None]).ravel()
         return starts
 
 

@@ -30,7 +30,8 @@ class ShapeFit(NamedTuple):
 
     Attributes
     ----------
-    parameters, covariance : (families, rows, parameters[, parameters])
+    parameters, covariance, root : (families, rows, parameters[, parameters])
+        The last is the covariance's Cholesky factor.
     odds : (families, rows)
         The probability of each family.
     shaped : (families, rows, channels, nodes)
@@ -45,6 +46,7 @@ class ShapeFit(NamedTuple):
 
     parameters: np.ndarray
     covariance: np.ndarray
+    root: np.ndarray
     odds: np.ndarray
     shaped: np.ndarray
     as_measured: np.ndarray
@@ -72,29 +74,28 @@ def fit_shapes(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> 
     shape, amplitudes = _pulse(window, parameters, values, trusted)
     pulses = amplitudes[..., None] * shape[:, :, None]
     misfit = (_power(values - pulses) * trusted).sum(axis=(2, 3))
-    cost = misfit + parameters**2 @ window.prior - np.linalg.slogdet(covariance)[1]
+    root = np.linalg.cholesky(covariance)
+    cost = misfit + parameters**2 @ window.prior - 2 * np.log(root.diagonal(0, -2, -1)).sum(axis=-1)
     odds = expit((cost[::-1] - cost) / 2)
     size = np.sqrt(np.vecdot(amplitudes[ANY], amplitudes[ANY])) * np.exp(parameters[ANY, :, SIZE])
     kept = leftover / total
     shaped, as_measured = (1 - kept) * pulses, kept * values
     strength = np.sqrt((_power(shaped[ANY] + as_measured) * weights).sum(axis=(1, 2)))
     unknown = kept * noise * (weights > 0) / (weights + TINY)
-    return ShapeFit(parameters, covariance, odds, shaped, as_measured, unknown, size, strength)
+    return ShapeFit(parameters, covariance, root, odds, shaped, as_measured, unknown, size, strength)
 
 
 def _search(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(families, rows, parameters): the most probable of the window's starts."""
+    """(families, rows, parameters): the most probable of the window's starts, or just its carrier."""
     n_rows, n_channels, n_nodes = values.shape
-    n_families = len(window.starts)
     matches = np.complex64(values * weights).reshape(-1, n_nodes) @ window.start_spectra
     norms = np.float32(weights).reshape(-1, n_nodes) @ window.start_powers
     # Over one phase for all channels, Σ Re(match × exp(-i phase))² peaks at half the angle of Σ match².
-    squares = (matches * matches * (1 / (norms + TINY))).reshape(n_rows, n_channels, n_families, -1)
+    squares = (matches * matches * (1 / (norms + TINY))).reshape(n_rows, n_channels, -1)
     summed = squares.sum(axis=1)
-    best = (np.abs(squares).sum(axis=1) + np.abs(summed) - 2 * window.start_penalties).argmax(axis=-1).T
-    families = np.arange(n_families)[:, None]
-    parameters = window.starts[families, best]
-    parameters[..., PHASE] = np.angle(summed[np.arange(n_rows), families, best]) / 2
+    best = ((np.abs(squares).sum(axis=1) + np.abs(summed)) / 2 - window.start_penalties).argmax(axis=-1)
+    parameters = window.starts[:, best]
+    parameters[..., PHASE] = np.angle(summed[np.arange(n_rows), best]) / 2
     return parameters
 
 

@@ -85,7 +85,7 @@ def _spacings(layout: StationLayout, step: float) -> tuple[np.ndarray, np.ndarra
     """The station's two horizontal main axes, and the step in direction cosine along each."""
     east_north = plane_wave_delays(np.eye(3)[:2], layout.positions).T
     axes = np.linalg.eigh(east_north.T @ east_north)[1].T
-    # An eigenvector's sign is arbitrary, and the grid must not depend on it: it is symmetric about the zenith.
+    # An eigenvector's sign is arbitrary, so the grid is symmetric about the zenith.
     return axes, np.minimum(GRID_BINS * step / np.maximum(np.ptp(east_north @ axes.T, axis=0), 1e-9), 0.1)
 
 

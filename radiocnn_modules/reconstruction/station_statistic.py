@@ -70,7 +70,7 @@ class StationStatistic:
     def __init__(self, evidence: Evidence, layout: StationLayout, priors: Priors = DEFAULT_PRIORS) -> None:
         self.evidence, self.layout, self.priors = evidence, layout, priors
         usable, n_bins = evidence.usable, evidence.log_ratio.shape[-1]
-        # One more bin on either side stands for all times outside the trace, where the antenna misses a shower.
+        # One more bin on either side stands for all times outside the trace, where a shower is missed.
         self._table = np.full((*usable.shape, n_bins + 2), priors.miss, np.float32)
         log_ratio = self._table[..., 1:-1]
         np.maximum(evidence.log_ratio - _edge_discount(n_bins, priors.edge), priors.miss, out=log_ratio)
@@ -81,7 +81,7 @@ class StationStatistic:
         self._anchors = np.argsort(-peaks, axis=1)[:, :ANCHORS]
         starts = evidence.start_times / evidence.step
         anchor_times = np.take_along_axis(starts + peak_bins, self._anchors, 1)
-        # (events, anchors, antennas): each antenna's place in the table at the anchor's time. The half rounds.
+        # (events, anchors, antennas): the places in the table at the anchor's time. The half rounds.
         self._places = (anchor_times[..., None] - starts[:, None] + 1.5).astype(np.float32)
 
         events = np.arange(len(evidence))
@@ -127,7 +127,7 @@ class StationStatistic:
         return Solution(statistic, np.where(seen, times, np.nan), towards_source)
 
     def _scan(self, events: np.ndarray, directions: Directions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each trial's best anchor: the log of the mean likelihood ratio, the best direction, its places."""
+        """For each trial's best anchor: the log mean likelihood ratio, the best direction, its places."""
         n_antennas, width = self._table.shape[1:]
         coherent, best = np.empty(len(events)), np.empty(len(events), int)
         places = np.empty((len(events), n_antennas))

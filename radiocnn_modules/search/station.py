@@ -20,7 +20,7 @@ def check_station_search(model: Model, false_positive_fraction: float) -> Whiten
         )
     if not 0 < false_positive_fraction < 1:
         raise InputError(
-            f"The false-positive fraction lies between 0 and 1, such as 3.3e-7, not {false_positive_fraction:g}."
+            f"A false-positive fraction lies between 0 and 1, as 3.3e-7, not {false_positive_fraction:g}."
         )
     return model
 

@@ -24,7 +24,8 @@ from radiocnn_modules.training.workspace import workspace
 TRAINING_SEED, VALIDATION_SEED, CALIBRATION_SEED = 1_000_000, 2_000_000, 3_000_000
 TRAINING_STATIONS, VALIDATION_STATIONS = 480, 120
 EVENTS_PER_STATION, PULSES_PER_ANTENNA = 256, 160
-CALIBRATION_EVENTS = 40_000
+# The station search reads its false-alarm probabilities off the far tail.
+CALIBRATION_EVENTS = {"paper": 40_000, "whitened": 300_000}
 
 MODELS = {
     "paper": (
@@ -36,7 +37,7 @@ MODELS = {
     "whitened": (
         Manifest(
             name="whitened",
-            description="Evidence for a pulse in each time bin of whitened traces, trained on simulation alone.",
+            description="Evidence for a pulse in each bin of whitened traces, trained on simulation alone.",
             architecture="whitened",
             normalisation="whitened",
         ),
@@ -57,10 +58,9 @@ def simulated_sources(nominal: StationSimulator, n_stations: int, seed: int) -> 
 
 
 def nominal_calibration(nominal: StationSimulator, model: Model) -> Calibration:
-    batches = partial(nominal.batches, "background", CALIBRATION_EVENTS, CALIBRATION_SEED)
-    return calibrate(
-        batches, model, period=None, source="simulated background of the prototype station"
-    ).as_portable()
+    n_events, source = CALIBRATION_EVENTS[model.name], "simulated background of the prototype station"
+    batches = partial(nominal.batches, "background", n_events, CALIBRATION_SEED)
+    return calibrate(batches, model, period=None, max_events=n_events, source=source).as_portable()
 
 
 @click.command()

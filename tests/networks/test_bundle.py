@@ -85,6 +85,7 @@ def test_a_calibration_added_later_is_seen(bundle):
         ({"n_samples": 1024}, "takes 1000 samples"),
         ({"pulse_range": [500, 501]}, "pulse_range"),
         ({"normalisation": "rms"}, "peak"),
+        ({"architecture": "whitened", "normalisation": "whitened"}, "no whitened network"),
         ({"networks": []}, "needs a classifier"),
         (
             {"networks": [{"role": "denoiser", "antenna_id": 1, "file": "../x.npz", "sha256": "0" * 64}]},
