@@ -85,9 +85,8 @@ def search(
     gc.enable()
 
     outputs = run.Outputs(**{field.name: options.pop(field.name) for field in fields(run.Outputs)})
-    common = {name: options.pop(name) for name in ("workers", "scheduler", "overwrite")} | {
-        "outputs": outputs
-    }
+    common = {name: options.pop(name) for name in ("workers", "scheduler", "overwrite")}
+    common["outputs"] = outputs
     if merged:
         catalogue = run.merge(merged, out, **common)
     else:

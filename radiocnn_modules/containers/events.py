@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
     """Join containers along the event axis. Fields that are no arrays come from the first."""
     first: Any = batches[0]
     if isinstance(first, np.ndarray):
-        return np.concatenate(batches)  # type: ignore[call-overload]
+        return cast(Batch, np.concatenate(cast(Any, batches)))
     if not isinstance(first, PerEvent | Waveforms):
         return first
     names = [field.name for field in fields(first)]

@@ -1,6 +1,7 @@
 """What each antenna says, time by time, about a pulse being there."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,9 @@ class Evidence:
         return len(self.log_ratio)
 
     def __getitem__(self, events: slice | np.ndarray) -> "Evidence":
-        arrays = {name: value[events] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: value[events] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         return replace(self, **arrays)
 
     @property

@@ -101,7 +101,7 @@ class Results:
     def blank(cls, waveforms: Waveforms, method: str = "", model: str = "") -> "Results":
         """Results that hold only the faults of `waveforms`."""
         shape = waveforms.faults.shape
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             name: np.full(shape if column.per_antenna else shape[0], column.blank, column.dtype)
             for name, column in COLUMNS.items()
         }

@@ -65,7 +65,7 @@ class ArrayFile:
         traces = traces.transpose([self._axes.index(axis) for axis in AXES if axis in self._axes])
         traces = self._by_antenna(traces.reshape(n_events, -1, traces.shape[-1]))
         with np.errstate(over="ignore", invalid="ignore"):
-            traces = np.require(traces if self._scale == 1 else traces * self._scale, np.float32, "CWE")
+            traces = np.require(traces if self._scale == 1 else traces * self._scale, np.float32, ["C", "W"])
 
         def column(name: str, absent: float = np.nan) -> np.ndarray:
             if name not in self._columns:
@@ -151,7 +151,7 @@ class ArrayFile:
         known = np.sort(layout.channel_ids[layout.has_channel])
         if "channel_ids" in self._arrays:
             ids = np.ravel(self._arrays["channel_ids"])
-            fits = len(ids) == len(set(ids)) == count and np.isin(ids, known).any()
+            fits = len(ids) == len(set(ids)) == count and bool(np.isin(ids, known).any())
         elif "antenna" in sizes:
             ids, fits = layout.channel_ids.ravel(), (sizes["antenna"], sizes["channel"]) == layout.shape
         else:

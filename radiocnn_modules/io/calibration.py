@@ -177,7 +177,7 @@ def _read_false_alarms(group: h5py.Group) -> FalseAlarms:
     shapes = [array.shape for array in (above, squares, n_events, duration, field)] + [positions.shape[1:]]
     _require(shapes == [TABLE_SHAPE, TABLE_SHAPE, (2,), (), (3,), (3,)], f"{group.name} has a wrong shape")
     falling = all((array >= 0).all() and (np.diff(array) <= 0).all() for array in (above, squares))
-    _require(falling and duration > 0 and field.any(), f"{group.name} is no distribution")
+    _require(falling and float(duration) > 0 and field.any(), f"{group.name} is no distribution")
     return FalseAlarms(above, squares, n_events, positions, float(duration), field)
 
 

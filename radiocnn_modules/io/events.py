@@ -142,7 +142,7 @@ def read_events(
     rates = {}
     for path in paths:
         with EventFile(path, det, options) as file:
-            rates[path] = file.sampling_rate
+            rates[Path(path)] = file.sampling_rate
             batch_size = file.batch_size(batch_size)
             first = file.read(0, min(batch_size, EVENTS_CHECKED))
         if all((batch.waveforms.faults == Fault.NOT_FINITE).all() for batch in first):

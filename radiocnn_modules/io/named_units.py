@@ -12,7 +12,6 @@ FREQUENCY = {"mhz": 1e-3, "ghz": 1.0, "khz": 1e-6, "hz": 1e-9}
 LENGTH = {"m": 1.0, "km": 1e3, "cm": 1e-2}
 TRACE_TIME = {"ns": 1.0, "us": 1e3, "s": 1e9}
 DURATION = {"s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
-ENERGY = {"ev": 1.0, "gev": 1e9, "pev": 1e15}
 DECIBEL = {"db": 1.0}
 SIGNAL = {"vem": 1.0, "": 1.0}
 

@@ -75,7 +75,8 @@ class NurFile:
         major, minor = self._word(), self._word()
         if major != 2:
             raise ValueError("it is not a .nur file of version 2")
-        records, end = [], 2 * WORD
+        records: list[tuple[int, int]] = []
+        end = 2 * WORD
         while end < size:
             kind = self._word() if minor >= 2 else EVENT_RECORD
             if kind == EVENT_RECORD:

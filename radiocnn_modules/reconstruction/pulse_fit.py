@@ -92,16 +92,16 @@ def _fit_block(
     unit, weights = window.unit[antennas], window.weights[antennas]
     advance = delay_response(window.frequencies, waveforms.start_times[rows] - times[:, None])
     data = fft.rfft(waveforms.traces[rows])[..., window.in_band] * advance
-    data *= np.float32(1 / unit)[:, None, None]
+    data *= (1 / unit).astype(np.float32)[:, None, None]
     projections = _product(data * weights, window.conjugate_basis)
     values = np.vecmat(projections.conj(), window.node_covariance[antennas])
     level = _noise_level(window, np.abs(data - _product(values, window.basis)) ** 2 * weights)
     fit = fit_shapes(window, values.astype(complex), window.node_weights[antennas] / level[:, None, None])
 
-    mean = _product(np.complex64(_posterior_mean(window, fit)), window.basis)
+    mean = _product(_posterior_mean(window, fit).astype(np.complex64), window.basis)
     squared_strength = fit.strength**2 + TINY
     tails = 1 - 1 / (1 + (squared_strength * level / TAILS_ABOVE_NOISE**2) ** 2)
-    mean += (data - mean) * np.float32(tails)[:, None, None]
+    mean += (data - mean) * tails.astype(np.float32)[:, None, None]
     significance = expit((squared_strength - NOISE_PEAK**2) / 3)
     # A strong signal that may be a shower's is kept whole: halving it would be right in neither case.
     belief = np.where(np.isnan(probabilities), significance, probabilities)
@@ -111,7 +111,7 @@ def _fit_block(
     scale = unit * belief / (1 + SHRINKAGE / squared_strength)
     spectrum = np.zeros((*mean.shape[:2], n_samples // 2 + 1), np.complex64)
     spectrum[..., window.in_band] = (
-        mean * advance.conj() * np.float32(scale[:, None] * has_channel)[..., None]
+        mean * advance.conj() * (scale[:, None] * has_channel).astype(np.float32)[..., None]
     )
     traces = fft.irfft(spectrum, n_samples, overwrite_x=True)
     peaks = np.abs(traces).max(axis=-1)
@@ -144,7 +144,7 @@ def _fit_block(
 def _posterior_mean(window: PulseWindow, fit: ShapeFit) -> np.ndarray:
     """Over both families. Frequencies whose phase is uncertain average out."""
     turns = window.modes.imag[:, None]
-    coherent = np.exp(np.vecdot(fit.covariance @ turns, turns, axis=-2) / -2)
+    coherent = np.exp(np.vecdot((fit.covariance @ turns).mT, turns.mT) / -2)
     return (fit.shaped * (coherent * fit.odds[..., None])[:, :, None]).sum(axis=0) + fit.as_measured
 
 
@@ -153,7 +153,7 @@ def _energy(window: PulseWindow, fit: ShapeFit) -> tuple[np.ndarray, np.ndarray]
     best = fit.shaped[ANY] + fit.as_measured
     half_gradient = _product(best, window.overlap)
     unseen = 2 * fit.leftover_variance @ window.overlap.diagonal().real
-    along = (np.vecdot(half_gradient, fit.shaped[ANY], axis=1) @ window.modes[ANY].T).real
+    along = (np.vecdot(half_gradient.mT, fit.shaped[ANY].mT) @ window.modes[ANY].T).real
     of_shape = np.vecdot(np.matvec(fit.covariance[ANY], along), along)
     of_leftover = (np.abs(half_gradient) ** 2 * fit.leftover_variance).sum(axis=(1, 2))
     return (np.vecdot(half_gradient, best).real + unseen).sum(axis=-1), 2 * np.sqrt(of_shape + of_leftover)
@@ -168,14 +168,14 @@ def _envelope_peak(
     """
     rows = np.arange(len(channels))
     usual = fit.odds[USUAL, :, None] > window.family_draws
-    family = np.float32([~usual, usual]).transpose(1, 2, 0)
+    family = np.array([~usual, usual], np.float32).transpose(1, 2, 0)
     steps = window.shape_draws @ fit.root.mT
-    steps = np.float32(steps.transpose(1, 2, 0, 3) * family[..., None]).reshape(*usual.shape, -1)
+    steps = (steps.transpose(1, 2, 0, 3) * family[..., None]).astype(np.float32).reshape(*usual.shape, -1)
     logs = _product(steps, window.all_modes).view(np.complex64)
-    draws = family @ np.complex64(fit.shaped[:, rows, channels].swapaxes(0, 1))
+    draws = family @ fit.shaped[:, rows, channels].swapaxes(0, 1).astype(np.complex64)
     draws *= unit_phasor(logs.imag) * np.exp(logs.real)
-    draws += np.complex64(fit.as_measured[rows, channels])[:, None]
-    draws += window.node_draws * np.float32(np.sqrt(fit.leftover_variance[rows, channels]))[:, None]
+    draws += fit.as_measured[rows, channels].astype(np.complex64)[:, None]
+    draws += window.node_draws * np.sqrt(fit.leftover_variance[rows, channels]).astype(np.float32)[:, None]
     index, height = interpolated_peak(np.abs(_product(draws, window.to_envelope)))
     middle = index.sum(axis=-1) / N_DRAWS
     error = np.sort(np.abs(index - middle[:, None]))[:, round(0.683 * N_DRAWS)]

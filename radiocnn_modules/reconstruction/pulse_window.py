@@ -99,7 +99,7 @@ class PulseWindow:
 
         means, self.modes = shapes.log_spectra(self.nodes)
         self.means, self.conjugate_modes = means[:, None], self.modes.conj().mT
-        self.prior = np.float64(np.arange(self.modes.shape[1]) >= N_FREE)
+        self.prior = (np.arange(self.modes.shape[1]) >= N_FREE).astype(np.float64)
         self.stiffness = np.diag([*(LONGEST_STEPS * [1, 1, self.stretch]) ** -2, *self.prior[N_FREE:]])
         products = np.einsum("qik,qjk->qkij", self.modes.conj(), self.modes).real
         self.mode_products = products.reshape(*products.shape[:2], -1)
@@ -109,8 +109,11 @@ class PulseWindow:
         self.noise_energy = per_chi2 * weights.any(axis=-1).sum(axis=-1) * self.to_energy
         self.starts = self._starts(basis * np.sqrt(weights.mean(axis=(0, 1))))
         starts = np.exp(self.means[ANY] + self.starts[ANY] @ self.modes[ANY]).T
-        self.start_spectra, self.start_powers = _single(starts.conj()), np.float32(np.abs(starts) ** 2)
-        self.start_penalties = np.float32(self.starts[ANY] ** 2 @ self.prior)
+        self.start_spectra, self.start_powers = (
+            _single(starts.conj()),
+            (np.abs(starts) ** 2).astype(np.float32),
+        )
+        self.start_penalties = (self.starts[ANY] ** 2 @ self.prior).astype(np.float32)
 
         rng = np.random.default_rng(0)
         draws = rng.normal(size=(N_DRAWS, self.modes.shape[1]))
@@ -136,7 +139,7 @@ class PulseWindow:
 def _nodes_and_basis(frequencies: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Slepian's functions span the window. Their combinations that are sharpest in frequency interpolate."""
     size = round(np.ptp(window) * np.ptp(frequencies)) + 3
-    times = np.linspace(*window, 3 * size)[:, None]
+    times = np.linspace(window[0], window[1], 3 * size)[:, None]
     impulses = np.exp(-2j * np.pi * times * frequencies)
     powers, axes = np.linalg.eigh(impulses @ impulses.conj().T)
     mixing = (axes[:, -size:] / np.sqrt(powers[-size:])).conj().T

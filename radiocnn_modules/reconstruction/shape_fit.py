@@ -14,7 +14,7 @@ from radiocnn_modules.reconstruction.pulse_window import PulseWindow
 
 # The leftover's power over the pulse's: the values tried, and their log probabilities beforehand.
 LOG_SHARES = np.linspace(np.log(1e-5), 0, 9)
-SHARES = np.float32(np.exp(LOG_SHARES))[:, None]
+SHARES = np.exp(LOG_SHARES).astype(np.float32)[:, None]
 SHARE_LOG_PRIOR = -(((LOG_SHARES - np.log(2e-3)) / 2) ** 2) / 2
 # It follows the pulse's spectrum, but for this part, which is spread evenly.
 EVEN_LEFTOVER = 0.3
@@ -88,8 +88,8 @@ def fit_shapes(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> 
 def _search(window: PulseWindow, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(families, rows, parameters): the most probable of the window's starts, or just its carrier."""
     n_rows, n_channels, n_nodes = values.shape
-    matches = np.complex64(values * weights).reshape(-1, n_nodes) @ window.start_spectra
-    norms = np.float32(weights).reshape(-1, n_nodes) @ window.start_powers
+    matches = (values * weights).astype(np.complex64).reshape(-1, n_nodes) @ window.start_spectra
+    norms = weights.astype(np.float32).reshape(-1, n_nodes) @ window.start_powers
     # Over one phase for all channels, Σ Re(match × exp(-i phase))² peaks at half the angle of Σ match².
     squares = (matches * matches * (1 / (norms + TINY))).reshape(n_rows, n_channels, -1)
     summed = squares.sum(axis=1)
@@ -128,8 +128,8 @@ def _step(
 def _variances(window: PulseWindow, residual: np.ndarray, pulse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of the leftover and of the noise with its bursts, from powers in which plain noise has one."""
     spread = pulse + pulse.sum(axis=(1, 2), keepdims=True) * (EVEN_LEFTOVER / pulse[0].size)
-    total = 1 + SHARES * np.float32(spread).reshape(len(spread), 1, -1)
-    excess = np.float32(residual).reshape(len(spread), 1, -1) / total
+    total = 1 + SHARES * spread.astype(np.float32).reshape(len(spread), 1, -1)
+    excess = residual.astype(np.float32).reshape(len(spread), 1, -1) / total
     # Student's distribution, so that a burst does not pass for a leftover.
     log_odds = SHARE_LOG_PRIOR - ((TAIL + 1) * np.log(TAIL + excess) + np.log(total)).sum(axis=-1)
     odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))

@@ -169,7 +169,9 @@ def _draw_histograms(
     ax: Axes, plot: Histograms, colours: dict[str, str], log: bool = False, legend: bool = True
 ) -> None:
     for label, counts in plot.counts.items():
-        style = {"color": colours[label]} if label in colours else {"color": "0.45", "linestyle": "--"}
+        style: dict[str, Any] = (
+            {"color": colours[label]} if label in colours else {"color": "0.45", "linestyle": "--"}
+        )
         ax.stairs(counts, plot.edges, label=label, linewidth=1.5, **style)
     highest = max(max(counts.max() for counts in plot.counts.values()), 1)
     ax.set(xlabel=plot.label, ylabel="Events", xlim=plot.edges[[0, -1]], ylim=(0, 1.15 * highest))
@@ -183,8 +185,8 @@ def _draw_histograms(
 
 def _scatter(ax: Axes, x: np.ndarray, y: np.ndarray, label: str) -> None:
     many = len(x) > MAX_VECTOR_POINTS
-    style = {"markersize": 3 if many else 4.5, "markeredgewidth": 0, "alpha": 0.6, "rasterized": many}
-    ax.plot(x, y, "o", color=COLOURS.get(label), label=label, **style)
+    size = 3 if many else 4.5
+    ax.plot(x, y, "o", color=COLOURS.get(label), label=label, ms=size, mew=0, alpha=0.6, rasterized=many)
 
 
 def _decades(axis: Axis) -> None:

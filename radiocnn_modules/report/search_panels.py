@@ -150,7 +150,8 @@ def _selection(season: Season) -> Iterator[Panel]:
 
 
 def _opening_angles(season: Season) -> Iterator[Panel]:
-    free, guided = {}, {}
+    free: dict[str, np.ndarray] = {}
+    guided: dict[str, np.ndarray] = {}
     for name, kinds in season.kept.items():
         records = kinds["triggered"]
         records = records[records["selected"] & np.isfinite(records["opening_angle"])]

@@ -1,6 +1,7 @@
 """A search's summary in words and rows, for the terminal and for the report."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 Summary = dict[str, Any]
@@ -71,7 +72,7 @@ def table_one(summary: Summary) -> list[list[str]]:
     """The paper's Table 1, with a header and a column for each method."""
     methods = list(summary["methods"].values())
     angle = math.degrees(summary["settings"]["max_opening_angle"])
-    rows = {
+    rows: dict[str, tuple[str, Callable[[Any], str]]] = {
         "Background events": ("background_events", "{:,}".format),
         "Background events that pass": ("background_passing", "{:,}".format),
         "Passing fraction": ("passing_fraction", estimate),

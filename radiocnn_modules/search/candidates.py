@@ -61,7 +61,7 @@ class Outcome:
 
     def cut_flow(self) -> dict[str, dict[str, int]]:
         """By kind of events, those that are left after each step."""
-        flows = {}
+        flows: dict[str, dict[str, int]] = {}
         for kind, records in zip(KINDS, (self.triggered, self.background), strict=True):
             tally = self.tallies[kind]
             flows[kind] = flow = {"searched": tally.n_events, "enough_antennas": tally.n_enough_antennas}
@@ -121,7 +121,7 @@ class Outcome:
         """Of each set of events, how many have a false-alarm probability up to each level."""
         if not self.chain.method.guided:
             return None
-        sets = {kind: tally.alarms for kind, tally in self.tallies.items()}
+        sets = {str(kind): tally.alarms for kind, tally in self.tallies.items()}
         sets["scrambled"] = self.tallies["triggered"].scrambled
         counts = {name: {"events": a.n_events, "counts": a.counts.tolist()} for name, a in sets.items()}
         return {"levels": LEVELS.tolist(), **counts}

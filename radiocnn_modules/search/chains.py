@@ -11,6 +11,7 @@ from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.results import Results
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.networks.model import Model
+from radiocnn_modules.networks.whitened import WhitenedModel
 from radiocnn_modules.reconstruction.cuts import coincidence, line_statistic, required_antennas
 from radiocnn_modules.reconstruction.directions import opening_angle
 from radiocnn_modules.reconstruction.pulses import measure_pulses
@@ -124,7 +125,7 @@ def _with_directions(
 
 
 def _denoised_at(
-    waveforms: Waveforms, calibration: StationCalibration, model: Model, times: np.ndarray
+    waveforms: Waveforms, calibration: StationCalibration, model: WhitenedModel, times: np.ndarray
 ) -> Waveforms:
     return model.reconstruct(waveforms, calibration, times=times)[0]
 

@@ -12,7 +12,7 @@ from radiocnn_modules.reconstruction.delays import plane_wave_delays
 from radiocnn_modules.reconstruction.directions import unit_vectors
 from radiocnn_modules.simulation.antenna import Antenna
 
-HORIZON_ZENITH = np.radians([84.0, 90.0])
+HORIZON_ZENITH = np.radians(84.0), np.radians(90.0)
 # Most interference on the horizon comes from a few buildings.
 FIXED_SOURCE_SHARE = 0.7
 
@@ -98,8 +98,8 @@ def burst_spectra(
     kind: Transient, n: int, n_samples: int, sampling_rate: float, rng: np.random.Generator
 ) -> np.ndarray:
     duration, centre, width = (
-        np.exp(rng.uniform(*np.log(limits), (n, 1))).astype(np.float32)
-        for limits in (kind.duration, kind.centre, kind.width)
+        np.exp(rng.uniform(np.log(low), np.log(high), (n, 1))).astype(np.float32)
+        for low, high in (kind.duration, kind.centre, kind.width)
     )
     age = np.minimum(
         (np.arange(n_samples, dtype=np.float32) + 0.5) / np.float32(sampling_rate) / duration, 30

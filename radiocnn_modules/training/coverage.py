@@ -108,7 +108,7 @@ def pulses_of_all_strengths(
     steps = rng.uniform(-0.5, len(STRENGTHS) - 0.5, drawn.shape)
     wanted = np.exp(np.interp(steps, np.arange(-1, len(STRENGTHS) + 1), np.log([3.5, *STRENGTHS, 2000])))
     scale = wanted / natural[rows] * rng.choice([-1, 1], drawn.shape) * noise.usable
-    return noise.with_traces(np.float32(traces[rows] * scale[..., None, None]))
+    return noise.with_traces((traces[rows] * scale[..., None, None]).astype(np.float32))
 
 
 def _trials(model: WhitenedModel, noise: Waveforms, signal: Waveforms, values: StationCalibration) -> Columns:

@@ -115,4 +115,4 @@ def scaled_to_noise(
 
 
 def _signs(n: int, rng: np.random.Generator) -> np.ndarray:
-    return rng.choice(np.float32([-1, 1]), (n, 1, 1))
+    return rng.choice(np.array([-1, 1], np.float32), (n, 1, 1))

@@ -88,7 +88,8 @@ class Settings:
         }
         kept = template.model_dump(include={"architecture", "normalisation", "settings", *chosen})
         try:
-            manifest = Manifest(name=name, **kept | {key: x for key, x in chosen.items() if x is not None})
+            given = {key: x for key, x in chosen.items() if x is not None}
+            manifest = Manifest.model_validate({"name": name, **kept, **given})
         except ValidationError as error:
             causes = "; ".join(f"{''.join(map(str, e['loc']))} {e['msg']}".strip() for e in error.errors())
             raise InputError(
