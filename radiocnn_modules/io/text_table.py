@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ MAX_BYTES = 200_000_000
 MAX_TITLE_LINES = 200
 EMPTY = frozenset({"", "nan", "na", "n/a", "null", "none", "--"})
 UNIX_EPOCH_MJD = 40587
+YEAR_LAST = re.compile(r"(\d\d?)[-/. ](\d\d?|[A-Za-z]{3})[-/. ](\d{4})")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,19 @@ class TextTable:
         form = (
             f"a time such as 2022-01-31 23:59:59.5 (for numbers, name the column {stem}_unix or {stem}_mjd)"
         )
-        return np.array(self._parsed(name, _unix_time, form))
+        # 01/02/2022 could be either month: the order is known only where some cell proves it.
+        dates = [date for cell in self.columns[name] if (date := YEAR_LAST.match(cell))]
+        orders = {
+            order
+            for first, second, _ in map(re.Match.groups, dates)
+            for order, proven in (
+                ("%d %b %Y", second.isalpha()),
+                ("%d %m %Y", second.isdigit() and int(first) > 12),
+                ("%m %d %Y", second.isdigit() and int(second) > 12),
+            )
+            if proven
+        }
+        return np.array(self._parsed(name, partial(_unix_time, orders=orders), form))
 
     def require(self, valid: np.ndarray, problem: str) -> None:
         """Raise, naming the first row that is not `valid`."""
@@ -117,7 +131,10 @@ class TextTable:
         return values
 
 
-def _unix_time(cell: str) -> float:
+def _unix_time(cell: str, orders: set[str]) -> float:
+    if len(orders) == 1 and (date := YEAR_LAST.match(cell)):
+        day = datetime.strptime(" ".join(date.groups()), *orders)
+        cell = f"{day:%Y-%m-%d}{cell[date.end() :]}"
     # With the year first, the order of month and day is not in doubt.
     match = re.fullmatch(r"(\d{4})[-/.](\d\d)[-/.](\d\d)(\D.*?)?( ?UTC)?", cell)
     if match is None:

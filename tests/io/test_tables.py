@@ -136,3 +136,11 @@ def test_a_fuzzed_table_is_read_or_refused_by_name(saved, mutations, read, text,
             assert "table.csv" in str(error)
             refused += 1
     assert count / 4 < refused < count
+
+
+@pytest.mark.parametrize(
+    "dates", [("2.1.2022", "15.01.2022"), ("1/2/2022", "1/15/2022"), ("2 Jan 2022", "15-JAN-2022")]
+)
+def test_dates_with_the_year_last_are_read_where_the_column_proves_their_order(saved, dates):
+    text = "run,start,end\n1,{} 00:00,2022-01-03\n2,{} 18:00,2022-01-16\n".format(*dates)
+    assert read_runs(saved(text)).live_time.tolist() == [24 * 3600, 6 * 3600]
