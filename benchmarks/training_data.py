@@ -24,7 +24,10 @@ STEPS = 150
 
 def milliseconds_per_batch(recipe: Recipe, dataset: Dataset) -> np.ndarray:
     """The medians of reading and mixing, and of learning, one after the other."""
-    mixer, rng = Mixer(dataset, Mixture(recipe.pulse_fraction)), np.random.default_rng(0)
+    mixer, rng = (
+        Mixer(dataset, Mixture(recipe.pulse_fraction, by_brightness=recipe.by_brightness)),
+        np.random.default_rng(0),
+    )
     trainer, times = Trainer(recipe.network(MANIFEST), recipe.loss), []
     for step in range(STEPS):
         start = time.perf_counter()

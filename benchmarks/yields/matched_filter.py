@@ -30,7 +30,7 @@ EVENTS_AT_A_TIME = 16
 
 @dataclass(frozen=True)
 class FilterSettings:
-    """The defaults, and the priors below, are the result of ``python -m benchmarks.yields.tuning``.
+    """The defaults are the result of ``python -m benchmarks.yields.tuning filter``.
 
     Attributes
     ----------
@@ -43,13 +43,13 @@ class FilterSettings:
         As in `Priors`.
     """
 
-    n_templates: int = 2
+    n_templates: int = 1
     n_bands: int = 6
-    mismatch: float = 0.02
-    index: float = 6.0
-    blur: float = 3.0
-    miss: float = -5.0
-    cap: float = 10.0
+    mismatch: float = 0.0
+    index: float = 12.0
+    blur: float = 9.0
+    miss: float = -9.0
+    cap: float = 13.0
     horizon: float = -7.0
     edge: float = 5.0
 

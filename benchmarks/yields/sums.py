@@ -203,7 +203,9 @@ class FilterSum(EvidenceSum):
     def __init__(self, matched: MatchedFilter) -> None:
         settings = matched.settings
         priors = Priors(miss=settings.miss, cap=settings.cap, horizon=settings.horizon, edge=settings.edge)
-        super().__init__("Matched filter", priors, PLAIN + RETUNINGS)
+        super().__init__(
+            "Matched filter", priors, (*PLAIN, *RETUNINGS, ("without either", REFERENCE_ERRORS[0]))
+        )
         self.matched = matched
 
     def evidence(self, waveforms: Waveforms) -> Evidence:

@@ -107,9 +107,7 @@ def benchmark_tables(bench: Workbench) -> None:
             print(f"{label} is at its best with {own.selection.setting}{rate}.")
     rivals = [(GUIDED, (label, error)) for label, error in found if label.startswith(f"{GUIDED} without")]
     rivals += [
-        (label.replace("Matched filter", "Station search"), (label, e))
-        for label, e in found
-        if "Matched" in label
+        (GUIDED if "guided" in label else BLIND, (label, e)) for label, e in found if "Matched" in label
     ]
     table(
         "The station search, over the matched filter and over its own ablations",
@@ -163,7 +161,7 @@ def scenario_table(bench: Workbench) -> None:
         found = {} if name == BENCHMARK else yields_of(bench, name, INDICES[0], fraction)
         usual = yields_of(bench, BENCHMARK, INDICES[0], fraction) if found and name != "town" else {}
         for (label, error), own in found.items():
-            if error == ERROR and own.areas[0]:
+            if error == ERROR and own.areas[0] and "without" not in label:
                 same = usual.get((label.replace(" with fitted offsets", ""), error)) if scenario.own else None
                 ratios = ratio(own, found.get((PAPER, error))), ratio(own, same)
                 rows.append([scenario.title, n_background, f"{fraction:.2g}", label, *ratios, rests_on(own)])

@@ -1,5 +1,7 @@
 """Shower pulses as antenna voltages."""
 
+from typing import Any
+
 import numpy as np
 from NuRadioReco.utilities import units
 from scipy import fft
@@ -45,7 +47,12 @@ def place_pulses(
     return fft.irfft(spectra * shift)[..., :n_samples]
 
 
-def training_pulses(
+def training_pulses(*arguments: Any, **keywords: Any) -> np.ndarray:
+    """The pulses of `pulses_and_energies` alone."""
+    return pulses_and_energies(*arguments, **keywords)[0]
+
+
+def pulses_and_energies(
     n: int,
     layout: StationLayout,
     rng: np.random.Generator,
@@ -55,8 +62,8 @@ def training_pulses(
     n_samples: int = 1000,
     band: tuple[float, float] = DEFAULT_BAND,
     max_shift: float = 300,
-) -> np.ndarray:
-    """(n, antennas, channels, samples): band-limited voltages, from a separate shower for each antenna.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Band-limited voltages (n, antennas, channels, samples), each from its own shower, and its energy.
 
     Each pulse peaks within `max_shift` samples of the trace's centre.
     """
@@ -64,10 +71,12 @@ def training_pulses(
     length = padded_length(n_samples, sampling_rate)
     frequencies = frequencies_of(length, sampling_rate)
     pulses = np.empty((n, *layout.shape, n_samples), np.float32)
+    energies = np.empty(pulses.shape[:2])
     for start in range(0, n, CHUNK):
         for index in range(layout.shape[0]):
             target = pulses[start : start + CHUNK, index : index + 1]
             showers = source.draw(len(target), layout.positions[[index]], length, sampling_rate, rng)
+            energies[start : start + CHUNK, index] = showers.energy
             spectra = voltage_spectra(showers, antenna, layout.orientations[[index]], frequencies)
             in_band = fft.irfft(spectra * box_response(frequencies, band))
             peak = (
@@ -76,4 +85,4 @@ def training_pulses(
             wanted = n_samples / 2 + rng.uniform(-max_shift, max_shift, peak.shape)
             traces = place_pulses(spectra, (wanted - peak) / sampling_rate, n_samples, sampling_rate)
             target[:] = box_filter(traces, sampling_rate, band)
-    return pulses * layout.has_channel[..., None]
+    return pulses * layout.has_channel[..., None], energies

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import fft
 
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.containers.waveforms import Waveforms
+from radiocnn_modules.dsp.filters import frequencies_of
 from radiocnn_modules.dsp.resampling import Grid
 from radiocnn_modules.dsp.spectrum import SpectrumSum
+from radiocnn_modules.dsp.whitening import inverse_amplitude
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.atomic import atomic_output
 from radiocnn_modules.networks.manifest import Manifest
 from radiocnn_modules.simulation.antenna import Antenna
-from radiocnn_modules.simulation.pulses import training_pulses
+from radiocnn_modules.simulation.pulses import pulses_and_energies
 from radiocnn_modules.simulation.showers import ShowerSource
 
 # Pulses peak anywhere in the window but in this part of it at either end.
@@ -46,12 +49,15 @@ class Dataset:
         The background's spectrum in V²/GHz, on the frequencies of one trace.
     groups : {"background": (traces,), "pulses": (pulses,)}
         The group of each row.
+    brightness : (pulses,)
+        The squared signal-to-noise ratio of a matched filter over the squared shower energy, in any unit.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         with np.load(folder / "index.npz") as index:
             self.antenna_ids, self.density = index["antenna_ids"], index["density"]
+            self.brightness = index["brightness"]
             self.groups = {kind: index[kind] for kind in ("background", "pulses")}
             self.shape = tuple(index["shape"].tolist())
 
@@ -80,6 +86,7 @@ def write_dataset(
     groups: dict[str, list[np.ndarray]] = {"background": [], "pulses": []}
     antenna_ids: list[int] = []
     densities: list[np.ndarray] = []
+    brightness: list[np.ndarray] = []
     with atomic_output(folder) as temporary:
         temporary.mkdir()
 
@@ -97,15 +104,22 @@ def write_dataset(
                 spectrum = part if spectrum is None else spectrum + part
             if spectrum is None:
                 raise InputError("There are no background events to train on. Give more background.")
-            for pulses in _pulses(source, manifest, rng):
+            frequencies = frequencies_of(manifest.n_samples, manifest.sampling_rate)
+            whitening = inverse_amplitude(spectrum.density(), frequencies, manifest.band)
+            for pulses, energies in _pulses(source, manifest, rng):
                 peaks = np.abs(pulses).max(axis=(2, 3))
-                append("pulses", pulses, (peaks >= np.quantile(peaks, 1 - KEPT_PULSES, axis=0)) & (peaks > 0))
+                kept = (peaks >= np.quantile(peaks, 1 - KEPT_PULSES, axis=0)) & (peaks > 0)
+                append("pulses", pulses, kept)
+                strength = np.linalg.norm(fft.rfft(pulses) * whitening, axis=(2, 3))
+                brightness.append((strength / energies)[kept] ** 2)
             antenna_ids.extend(source.layout.antenna_ids)
             densities.extend(spectrum.density().astype(np.float32))
         np.savez(
             temporary / "index.npz",
             antenna_ids=antenna_ids,
             density=densities,
+            # An antenna without background has no spectrum, and its pulses count alike.
+            brightness=np.concatenate(brightness) + np.finfo(float).tiny,
             shape=(manifest.n_channels, manifest.n_samples),
             background=np.concatenate(groups["background"]),
             pulses=np.concatenate(groups["pulses"]),
@@ -134,11 +148,13 @@ def background_windows(waveforms: Waveforms, manifest: Manifest) -> tuple[np.nda
     return _with_channels(windows, manifest.n_channels), use
 
 
-def _pulses(source: Source, manifest: Manifest, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _pulses(
+    source: Source, manifest: Manifest, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     n_drawn = int(np.ceil(source.n_pulses / KEPT_PULSES))
     chunk = max(16, CHUNK_SAMPLES // (source.layout.channel_ids.size * manifest.n_samples))
     for part in np.array_split(np.arange(n_drawn), -(-n_drawn // chunk)):
-        pulses = training_pulses(
+        pulses, energies = pulses_and_energies(
             len(part),
             source.layout,
             rng,
@@ -149,7 +165,7 @@ def _pulses(source: Source, manifest: Manifest, rng: np.random.Generator) -> Ite
             manifest.band,
             max_shift=(0.5 - EDGE) * manifest.n_samples,
         )
-        yield _with_channels(pulses, manifest.n_channels)
+        yield _with_channels(pulses, manifest.n_channels), energies
 
 
 def _with_channels(traces: np.ndarray, n_channels: int) -> np.ndarray:

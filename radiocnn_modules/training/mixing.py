@@ -54,11 +54,15 @@ class Mixture:
         None keeps the pulses' simulated amplitudes.
     one_channel_fraction
         The share of examples that keep only their first channel.
+    by_brightness
+        The share of pulses that are drawn by their brightness, and not evenly. Under a spectrum of index -2,
+        that is how often a shape occurs at any given strength.
     """
 
     pulse_fraction: float = 0.5
     strengths: Strengths | None = STRENGTHS
     one_channel_fraction: float = 0.0
+    by_brightness: float = 0.0
 
 
 class Mixer:
@@ -69,6 +73,11 @@ class Mixer:
         self._pulse_counts = np.bincount(dataset.groups["pulses"], minlength=len(dataset.antenna_ids))
         self._pulse_starts = np.cumsum(self._pulse_counts) - self._pulse_counts
         self._pulse_rows = np.argsort(dataset.groups["pulses"], kind="stable")
+        groups, share = dataset.groups["pulses"], mixture.by_brightness
+        bright = dataset.brightness / np.bincount(groups, dataset.brightness)[groups]
+        chances = share * bright + (1 - share) / self._pulse_counts[groups]
+        # It rises by one across each group's pulses.
+        self._cumulative = np.append(0, chances[self._pulse_rows].cumsum())
         wanted = (self._pulse_counts > 0) & (antenna_id is None or dataset.antenna_ids == antenna_id)
         self._rows = np.flatnonzero(wanted[dataset.groups["background"]])
         if not len(self._rows):
@@ -94,14 +103,20 @@ class Mixer:
         noisy *= channels * _signs(n, rng)
 
         has_pulse = rng.random(n) < self.mixture.pulse_fraction
-        chosen = self._pulse_starts[groups] + rng.integers(self._pulse_counts[groups])
-        pulses = self.dataset.read("pulses", self._pulse_rows[chosen[has_pulse]])
+        pulses = self.dataset.read("pulses", self._pulses_for(groups, rng)[has_pulse])
         pulses *= channels[has_pulse] * _signs(len(pulses), rng)
         if self.mixture.strengths is not None:
             pulses = scaled_to_noise(pulses, noisy[has_pulse], self.mixture.strengths, rng)
         signal = np.zeros_like(noisy)
         signal[has_pulse] = pulses
         return Samples(noisy + signal, signal, has_pulse, self.dataset.density[groups] * channels)
+
+    def _pulses_for(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        starts, counts = self._pulse_starts[groups], self._pulse_counts[groups]
+        if not self.mixture.by_brightness:
+            return self._pulse_rows[starts + rng.integers(counts)]
+        places = self._cumulative.searchsorted(self._cumulative[starts] + rng.random(len(groups)), "right")
+        return self._pulse_rows[np.minimum(places, starts + counts) - 1]
 
 
 def scaled_to_noise(

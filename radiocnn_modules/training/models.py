@@ -122,7 +122,7 @@ def fit_networks(
 
 def _mixture(recipe: Recipe, plan: Plan) -> Mixture:
     strengths = None if plan.physical_amplitudes else recipe.strengths
-    return Mixture(recipe.pulse_fraction, strengths, plan.one_channel_fraction)
+    return Mixture(recipe.pulse_fraction, strengths, plan.one_channel_fraction, recipe.by_brightness)
 
 
 def _fit(

@@ -67,6 +67,7 @@ class Recipe:
     cost: float = 1.0
     pulse_fraction: float = 0.5
     strengths: Strengths = STRENGTHS
+    by_brightness: float = 0.0
 
 
 def _normalised(samples: Samples) -> Batch:
@@ -132,6 +133,7 @@ RECIPES: dict[str, dict[str, Recipe]] = {
             batch_size=64,
             learning_rate=3e-3,
             epoch_steps=4000,
+            by_brightness=0.9,
         ),
     },
 }

@@ -69,3 +69,14 @@ def test_long_traces_are_cut_into_windows_and_short_ones_continued(background):
     np.testing.assert_allclose(windows[:, :2, :, 1000:], background.traces[:, :2, :, :24], atol=1e-9)
     with pytest.raises(InputError, match="--samples"):
         background_windows(background, Manifest(name="test", n_samples=2048))
+
+
+def test_pulses_can_be_drawn_as_often_as_they_are_bright(dataset):
+    rows = np.flatnonzero(dataset.groups["pulses"] == 1)
+    stored = np.abs(dataset.read("pulses", rows)).max(axis=(1, 2))
+    mixer = Mixer(dataset, Mixture(1.0, None, by_brightness=0.8), antenna_id=2)
+    drawn = np.abs(mixer.draw(4000, np.random.default_rng(0)).signal).max(axis=(1, 2))
+    counts = (drawn[:, None] == stored).sum(axis=0)
+    expected = 4000 * (0.8 * dataset.brightness[rows] / dataset.brightness[rows].sum() + 0.2 / len(rows))
+    assert counts.sum() == 4000 and expected.max() > 4 * expected.min()
+    assert (np.abs(counts - expected) < 4 * np.sqrt(expected)).all()
