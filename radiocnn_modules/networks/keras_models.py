@@ -23,10 +23,18 @@ def to_keras(network: Network) -> "keras.Model":
 
     topology = network.topology
     tensors = {topology.input: keras.Input((topology.n_samples, topology.n_channels), name=topology.input)}
+    sequence = []
     for layer, arrays in zip(topology.layers, network.weights, strict=True):
         built = getattr(keras.layers, layer.kind)(name=layer.name, **layer.settings)
         inputs = [tensors[name] for name in layer.inputs]
         tensors[layer.name] = built(inputs if len(inputs) > 1 else inputs[0])
         built.set_weights(arrays)
+        sequence.append(built)
+    names = list(tensors)
+    # A plain sequence stays one, which `OverlapSave` trains several times as fast.
+    if [*(list(layer.inputs) for layer in topology.layers), list(topology.outputs)] == [
+        [name] for name in names
+    ]:
+        return keras.Sequential([keras.Input(tensors[topology.input].shape[1:]), *sequence])
     outputs = [tensors[name] for name in topology.outputs]
     return keras.Model(tensors[topology.input], outputs if len(outputs) > 1 else outputs[0])

@@ -95,7 +95,8 @@ class OverlapSave(keras.Model):
 
     def call(self, values: Tensor, training: bool = False) -> Tensor:
         if not isinstance(self.network, keras.Sequential):
-            return self.network(values, training=training)
+            # Past the check of the input's length, since a denoiser also learns from crops.
+            return self.network.call(values, training=training)
         sequence = self.network.layers
         convolution = convolve
         for layer, following in zip(sequence, [*sequence[1:], None], strict=True):

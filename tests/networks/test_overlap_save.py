@@ -5,6 +5,7 @@ keras = pytest.importorskip("keras")
 
 from radiocnn_modules.errors import InputError  # noqa: E402
 from radiocnn_modules.networks.architectures import paper_classifier, paper_denoiser  # noqa: E402
+from radiocnn_modules.networks.keras_models import from_keras, to_keras  # noqa: E402
 from radiocnn_modules.networks.overlap_save import OverlapSave, convolve, convolve_upsampled  # noqa: E402
 
 
@@ -57,3 +58,14 @@ def test_parameter_counts_are_the_papers():
 def test_denoiser_refuses_a_length_that_it_cannot_return():
     with pytest.raises(InputError, match="multiple of 8"):
         paper_denoiser(1002)
+
+
+@pytest.mark.parametrize("skip_connection", [False, True])
+def test_a_stored_denoiser_takes_crops_when_it_is_trained_further(skip_connection):
+    traces, layer = keras.Input((1000, 2)), keras.layers.Conv1D(2, 17, padding="same")
+    cleaned = keras.layers.Add()([traces, layer(traces)]) if skip_connection else layer(traces)
+    restored = to_keras(from_keras(keras.Model(traces, cleaned)))
+    assert isinstance(restored, keras.Sequential) != skip_connection
+    crops = np.random.default_rng(0).normal(size=(3, 192, 2)).astype(np.float32)
+    expected = np.asarray(layer(crops)) + skip_connection * crops
+    np.testing.assert_allclose(OverlapSave(restored)(crops), expected, atol=1e-4)
