@@ -57,7 +57,7 @@ def main(model_name: str, events: int) -> None:
             passed, valid = excess > 0, ~np.isnan(excess)
             each = 100 * passed.sum(axis=0) / valid.sum(axis=0)
             cells += [with_error(rate(passed, valid)), f"{each.min():.2f} to {each.max():.2f} %"]
-        print("|", " | ".join([label, str(n), *cells, "no" if monitor.holds else "yes"]), "|")
+        print("|", " | ".join([label, str(n), *cells, "; ".join(monitor.causes) or "None"]), "|")
 
 
 if __name__ == "__main__":

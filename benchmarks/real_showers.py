@@ -82,13 +82,13 @@ def brightened(shower: CoreasShower) -> CoreasShower:
 
 
 def main() -> None:
-    print("| Shower | Zenith | Observers | Method | All antennas | Triangles | Median | Largest |")
+    print("| Shower | Zenith | Observers | Method | All antennas | Triangles | Median | Within 3° |")
     print("| --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |")
     # The last is so weak that few of its pulses are clear.
     for shower in (*real_showers(), brightened(real_showers()[-1])):
         for method in ("snr", *shipped_models()):
             whole, triangles = angles(shower, method)
-            spread = f"{np.median(triangles):.2f}° | {triangles.max():.2f}°" if len(triangles) else " | "
+            spread = f"{np.nanmedian(triangles):.2f}° | {(triangles < 3).sum()}" if len(triangles) else " | "
             print(
                 f"| {shower.name} | {np.rad2deg(shower.zenith):.0f}° | {len(shower.positions)} | {method} | "
                 f"{whole:.2f}° | {len(triangles)} | {spread} |"

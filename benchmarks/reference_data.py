@@ -24,7 +24,17 @@ def real_showers() -> list[CoreasShower]:
     """The three showers that come with NuRadioMC, and one of GRAND's."""
     packaged = Path(str(files("NuRadioReco") / "examples" / "example_data"))
     with tempfile.TemporaryDirectory() as folder:
-        with tarfile.open(reference_folder() / "coreas_SIM006100.tar.xz") as archive:
-            archive.extractall(folder, filter="data")
-        paths = [*(packaged / name for name in PACKAGED_SHOWERS), Path(folder) / "SIM006100"]
+        paths = [
+            *(packaged / name for name in PACKAGED_SHOWERS),
+            unpack_run(reference_folder(), Path(folder)),
+        ]
         return [read_coreas(path) for path in paths]
+
+
+def unpack_run(reference: Path, into: Path) -> Path:
+    """GRAND's CoREAS run folder."""
+    with tarfile.open(reference / "coreas_SIM006100.tar.xz") as archive:
+        # Debian 12's Python has no filters yet.
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(into)
+    return into / "SIM006100"

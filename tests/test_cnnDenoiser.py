@@ -17,8 +17,11 @@ def test_the_traces_become_the_pulses_in_volts(model):
     begun(cnnDenoiser, model=model, keep_input=True).run(evt, station, det)
     signal = noisy - noise
     assert ((traces_of(station) - signal) ** 2).sum() < 0.25 * (noise**2).sum()
+    # The paper's denoiser keeps only about half the energy of this chirp, which it has never seen.
     np.testing.assert_allclose(
-        column(station, "pulse_energy"), (signal**2).reshape(3, -1).sum(axis=1), rtol=0.4
+        column(station, "pulse_energy"),
+        (signal**2).reshape(3, -1).sum(axis=1),
+        rtol=0.6 if model == "paper" else 0.25,
     )
     np.testing.assert_allclose(list(get_results(station).input_traces.values()), noisy, rtol=1e-6)
 

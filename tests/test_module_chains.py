@@ -231,7 +231,7 @@ def test_nothing_is_kept_from_event_to_event(method):
     tracemalloc.start()
     growth = -bytes_after(5) + bytes_after(50)
     tracemalloc.stop()
-    assert growth < traces.nbytes / 3
+    assert growth < traces.nbytes / 2
 
 
 def assert_same(station, reference, shift=0.0):

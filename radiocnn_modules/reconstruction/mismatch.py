@@ -20,6 +20,8 @@ WINDOW, STRIDE, EARLY = 32, 64, 4
 N_BANDS = 10
 # Drifting lines move one simulated channel's level by up to 3 dB, and one of its sub-bands by up to 4 dB.
 STATION_TOLERANCE_DB, CHANNEL_TOLERANCE_DB, SPECTRUM_TOLERANCE_DB = 2.5, 4.5, 6.0
+# Frequent bursts lift the calibration's mean spectrum well above that of most traces.
+DEFICIT_SLACK = 2
 # A sub-band counts as empty this far below the channel's median one, and as filtered out at half of it.
 EMPTY_DB = 30.0
 SAMPLING_TOLERANCE = 1.15
@@ -216,7 +218,7 @@ def _background_causes(comparisons: np.ndarray, layout: StationLayout, edges: np
             f"the noise level of channel {layout.channel_ids[worst]} is {10 ** (level[worst] / 20):.3g} "
             "times the calibrated one"
         )
-    if (excess := np.abs(shape) / slack[..., 1:]).max() > SPECTRUM_TOLERANCE_DB:
+    if (excess := np.maximum(shape, -shape / DEFICIT_SLACK) / slack[..., 1:]).max() > SPECTRUM_TOLERANCE_DB:
         a, c, band = np.unravel_index(excess.argmax(), excess.shape)
         causes.append(
             f"the spectrum of channel {layout.channel_ids[a, c]} is off by {shape[a, c, band]:+.0f} dB at "

@@ -160,14 +160,16 @@ def calibrate(
     min_count = np.inf if pool else needed
     counter = FalseAlarmCounter(layout, Priors(magnetic_field=np.asarray(magnetic_field, float)))
     kept = BackgroundSample(total, example)
-    samples, used = _sample_statistics(kept.watch(batches()), model, draft, quotas, counter)
+    corrects = isinstance(model, WhitenedModel) and "denoiser" in model.networks
+    second_pass = kept.watch(batches()) if corrects else batches()
+    samples, used = _sample_statistics(second_pass, model, draft, quotas, counter)
     table = counter.result()
     periods = tuple(
         _with_distributions(p, x, min_count, table) for p, x in zip(draft.periods, samples, strict=True)
     )
     notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate)
     calibration = replace(draft, periods=periods, notes=(*notes, *draft.notes), event_fingerprints=used)
-    if isinstance(model, WhitenedModel) and "denoiser" in model.networks:
+    if corrects and isinstance(model, WhitenedModel):
         return with_pulse_corrections(calibration, model, kept, antenna)
     return calibration
 

@@ -38,7 +38,7 @@ def test_calibrate_mends_the_mismatch_that_evaluate_reports(files, tmp_path, mon
     assert "radiocnn calibrate" in evaluated()["calibration"]["mismatch"]
     result = run("calibrate", files[0], *FLAGS, "--pool", "--pass-rate", 0.2, "--out", tmp_path / "c.h5")
     assert "80 measured events from a.npy" in result.output
-    assert read_calibration(tmp_path / "c.h5").model_name == "paper"
+    assert read_calibration(tmp_path / "c.h5").model_name == "whitened"
     numbers = evaluated("--calibration", tmp_path / "c.h5", "--scale-to-noise")
     assert numbers["calibration"]["mismatch"] is None
     for cut in ("line", "snr"):

@@ -1,5 +1,4 @@
 import shutil
-import tarfile
 from importlib.resources import files
 
 import h5py
@@ -10,6 +9,7 @@ from NuRadioReco.modules.io.coreas import coreas as stock
 from NuRadioReco.utilities import units
 from radiotools import coordinatesystems, helper
 
+from benchmarks.reference_data import unpack_run
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.io.coreas import read_coreas
 
@@ -19,10 +19,7 @@ HDF5_FILES = ["example_event.h5", "greenland_starshape_32obs.hdf5", "example_dat
 
 @pytest.fixture(scope="module")
 def real_folder(reference_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("coreas")
-    with tarfile.open(reference_data / "coreas_SIM006100.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "SIM006100"
+    return unpack_run(reference_data, tmp_path_factory.mktemp("coreas"))
 
 
 @pytest.fixture

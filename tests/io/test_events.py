@@ -199,7 +199,7 @@ def test_one_damaged_nur_event_leaves_the_others_readable(showers, tmp_path):
 
 def test_a_file_larger_than_memory_is_read_in_bounded_batches(tmp_path):
     with h5py.File(tmp_path / "huge.h5", "w") as file:
-        file.create_dataset("traces", (10**6, 6, 10**6), "f4", chunks=(1, 1, 10**6))
+        file.create_dataset("traces", (10**6, 6, 10**5), "f4", chunks=(1, 1, 10**5))
     with EventFile(tmp_path / "huge.h5", prototype(), ReadOptions(**BARE)) as file:
         assert 0 < file.batch_size(256) * file.samples_per_event <= events.MAX_BATCH_SAMPLES
 

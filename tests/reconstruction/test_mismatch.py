@@ -105,3 +105,14 @@ def test_showers_raise_the_rate_of_all_antennas_together_and_are_no_mismatch(typ
     passed = (strength > 0) | (rng.random(strength.shape) < 0.05)
     assert not pass_messages(passed, pure=False)
     assert pass_messages(passed, pure=True)
+
+
+def test_frequent_interference_is_no_mismatch_with_its_own_calibration():
+    def sometimes_with_line(seed):
+        batch = events(300, seed)
+        batch.waveforms.traces[::3, 1, 1] += 2.5 * RMS * np.sin(2 * np.pi * 0.2 * np.arange(1000))
+        return batch
+
+    own = calibrate(in_batches(sometimes_with_line(0)), None, snr_band=(0.07, 0.35)).periods[0].values
+    own_level = own.spectra.density[1, 1].mean() / own.spectra.density[0, 0].mean()
+    assert own_level > 1.5 and not messages(sometimes_with_line(1).waveforms, own, size=100)

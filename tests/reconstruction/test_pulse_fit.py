@@ -120,7 +120,8 @@ def test_a_burst_under_the_pulse_does_not_enter_it():
     burst = np.cos(2 * np.pi * 0.08 * t) * np.exp(-((t / 40) ** 2))
     burst = np.float32(burst * np.sqrt(5 * np.median(energy(pure)) / (burst**2).sum()))
     pulses = fitted(noisy.with_traces(noisy.traces + burst), at)[1]
-    assert np.median(pulses.pulse_energy / energy(pure)) == pytest.approx(1, abs=0.15)
+    # The raw trace holds six times the pulse's energy.
+    assert np.median(pulses.pulse_energy / energy(pure)) == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize(

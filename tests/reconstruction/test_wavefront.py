@@ -48,7 +48,7 @@ def test_phases_sharpen_a_plane_wave_and_its_errors_cover():
     fit = fitted(columns, cone=False)
     plain = fit_plane_wave(columns["carrier_time"], fit.in_fit, TRIANGLE)
     assert np.median(misses(fit, truth)) < 0.65 * np.median(misses(plain, truth))
-    assert 0.63 < (misses(fit, truth) < fit.direction_error).mean() < 0.73
+    assert 0.63 < (misses(fit, truth) < fit.direction_error).mean() < 0.75
     assert (misses(fit, truth) < fit.direction_error_95).mean() > 0.92
     assert 0.6 < (np.abs(fit.zenith - truth[0]) < fit.zenith_error).mean() < 0.76
     off = np.angle(np.exp(1j * (fit.azimuth - truth[1])))

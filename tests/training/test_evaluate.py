@@ -40,7 +40,7 @@ def test_the_folder_holds_every_figure_and_says_what_the_data_is(tmp_path):
     numbers = evaluated(concatenate([CALIBRATED_ON[:30], toy_events(100, 1)]), signal)
     write_evaluation(tmp_path, numbers)
     assert json.loads((tmp_path / "evaluation.json").read_text()) == numbers
-    assert len(list(tmp_path.glob("*.png"))) == 6
+    assert len(list(tmp_path.glob("*.png"))) == 7
     assert (numbers["data"]["background_events"], numbers["data"]["left_out_as_calibrated_on"]) == (100, 30)
     assert "simulated pulses on measured background" in summary(numbers)
     assert numbers["denoiser"]["power_ratio"]["denoised"]["all"]["median"]["value"] == pytest.approx(
