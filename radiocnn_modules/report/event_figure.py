@@ -30,7 +30,7 @@ def draw_event(
     n_antennas, n_channels = layout.shape
     figure = Figure(figsize=(1 + 5 * n_channels, 1 + 1.8 * n_antennas), layout="constrained")
     axes = figure.subplots(n_antennas, n_channels, sharex=True, sharey="row", squeeze=False)
-    curves = [("measured", measured.traces, "C0", 0.6), ("denoised", denoised.traces, "C3", 0.9)]
+    curves = [("noisy", measured.traces, "C0", 0.6), ("denoised", denoised.traces, "C3", 0.9)]
     if signal is not None:
         curves.insert(1, ("true", signal, "k", 1.5))
     origin = measured.start_times[index][layout.has_channel].min()

@@ -64,7 +64,7 @@ def draw_false_alarms(alarms: dict[str, Any], cut: float, statistics: Histograms
     fewest = 0.3 / max(counted["events"] for counted in sets.values())
     tail.set(xscale="log", yscale="log", xlim=(min(cut / 10, fewest), 1), ylim=(fewest, 1.5))
     tail.set(xlabel="False-alarm probability", ylabel="Share of events at or below it")
-    tail.legend(loc="upper left", frameon=True, edgecolor="none", fontsize="small")
+    tail.legend(loc="center left", frameon=True, edgecolor="none", fontsize="small")
     _decades(tail.xaxis)
     _decades(tail.yaxis)
     return figure

@@ -41,6 +41,7 @@ from radiocnn_modules.training.timing import with_time_offsets
 # A threshold with n background samples above it gives its pass rate to 1/sqrt(n) of itself.
 MIN_PASSING, WANTED_PASSING = 10, 100
 PAPER_NOISE = 0.02 * units.mV
+WANTED_FOR_STATION_SEARCH = 20_000
 
 
 def calibration_for(model: Model | None, path: str | Path | Calibration | None = None) -> Calibration:
@@ -168,6 +169,12 @@ def calibrate(
         _with_distributions(p, x, min_count, table) for p, x in zip(draft.periods, samples, strict=True)
     )
     notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate)
+    if table is not None and total < WANTED_FOR_STATION_SEARCH:
+        notes = [
+            *notes,
+            f"The station search extrapolates from {total} events, on the safe side, and so loses showers. "
+            f"Give it {WANTED_FOR_STATION_SEARCH:,} or more.",
+        ]
     calibration = replace(draft, periods=periods, notes=(*notes, *draft.notes), event_fingerprints=used)
     if corrects and isinstance(model, WhitenedModel):
         return with_pulse_corrections(calibration, model, kept, antenna)
