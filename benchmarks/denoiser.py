@@ -11,6 +11,7 @@ from NuRadioReco.utilities import trace_utilities, units
 
 from benchmarks.adaptation_measured import rnog_background
 from benchmarks.markdown import print_table, with_error
+from benchmarks.oracle import oracle_squared_error
 from benchmarks.reference_data import real_showers
 from radiocnn_modules.containers.calibration import StationCalibration
 from radiocnn_modules.containers.events import EventBatch
@@ -104,6 +105,7 @@ def _estimates(batch: EventBatch, whitened: Chain, paper: Chain, cone: bool) -> 
     estimates["raw"] = estimates["paper"] | raw._asdict()
     estimates["raw"]["squared_error"] = ((noisy.traces * window - truth.signal) ** 2).sum(axis=(2, 3))
     estimates["Rice"] = estimates["raw"] | {"pulse_energy": _rice_energies(noisy, window[:, :, 0])}
+    estimates["oracle"] = {"squared_error": oracle_squared_error(noisy, truth.signal, whitened[1])}
     return {name: shared | columns for name, columns in estimates.items()}
 
 
@@ -165,7 +167,8 @@ def print_waveform_errors(samples: list[Sample]) -> None:
         both = measured & ours["found"] & paper["found"]
         weights = bootstrap_weights(len(both), np.random.default_rng(0)).astype(float)
         choices = [("whitened", x) for x in (both, measured & paper["found"], measured, true)] + [
-            ("raw", both)
+            ("raw", both),
+            ("oracle", both),
         ]
         sums = [
             [weights @ (sample[name]["squared_error"] * chosen).sum(axis=1) for name in (estimator, "paper")]
@@ -179,6 +182,7 @@ def print_waveform_errors(samples: list[Sample]) -> None:
         "all",
         "True SNR 15-100, all",
         "Raw, both find",
+        "Told the true shape",
     )
     print_table(["Sample", *header], rows)
 

@@ -16,7 +16,7 @@ from radiocnn_modules.dsp.snr import noise_power, snr
 from radiocnn_modules.framework.detector import load_detector, station_layout
 from radiocnn_modules.networks.model import Model, load_model
 from radiocnn_modules.report.performance import percent
-from radiocnn_modules.simulation.pulses import training_pulses
+from radiocnn_modules.simulation.pulses import pulses_and_energies
 from radiocnn_modules.simulation.station import StationSimulator
 from radiocnn_modules.training.evaluate import TEST_SEED, evaluate_on_simulation
 from radiocnn_modules.training.evaluation_parts import SNR_EDGES
@@ -106,7 +106,7 @@ def print_responses(model: Model, simulator: StationSimulator, n_events: int = 2
     noise = simulator.events("background", n_events, TEST_SEED + 2).waveforms
     noise = noise[noise.usable.all(axis=1)]
     # Drawn on longer traces, so that an end of the window cuts a pulse off instead of wrapping it round.
-    drawn = training_pulses(
+    drawn, _ = pulses_and_energies(
         2 * len(noise), noise.layout, np.random.default_rng(TEST_SEED), n_samples=2000, max_shift=0
     ).reshape(-1, noise.layout.shape[1], 2000)
     pulses = drawn[np.abs(drawn).max(axis=(1, 2)).argsort()[len(drawn) // 2 :]]

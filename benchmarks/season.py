@@ -38,7 +38,7 @@ EVENTS: dict[Kind, int] = {"showers": 227_613, "background": 336_070}
 # Cosmic rays above this energy reach the simulated area about as often as the station was triggered.
 TRIGGERED = ShowerPopulation((10**15.8, 1e19), spectral_index=-2.0)
 N_FILES, SEED, BYTES_PER_EVENT = 20, 4106, 24_500
-LOOSE_PASS_RATE, LOOSE_FRACTION, LOOSE_ANGLE = 0.3, 0.01, np.radians(20)
+LOOSE_PASS_RATE, LOOSE_FRACTION, LOOSE_ANGLE = 0.6, 0.01, np.radians(40)
 # The paper's figures, by the start of the row's label.
 PAPER = {
     "Background events that": ("8", "321"),
@@ -114,10 +114,10 @@ def beside_the_paper(summary: dict[str, Any]) -> Iterable[list[str]]:
 
 
 def loose_rows(files: dict[Kind, list[Path]], folder: Path, methods: tuple[str, ...]) -> Iterable[list[str]]:
-    """One background file with the showers' directions plays the triggered events; the next predicts."""
-    det, (pretended, background) = load_detector(), files["background"][:2]
+    """Two background files with the showers' directions play the triggered events; the next two predict."""
+    det, pretended, background = load_detector(), files["background"][:2], files["background"][2:4]
     ids = np.concatenate([batch.event for batch in read_events(pretended, det)])
-    directions = concatenate([batch.reference for batch in read_events(files["showers"][:2], det)])
+    directions = concatenate([batch.reference for batch in read_events(files["showers"][:3], det)])
     columns = {
         f"{name}_rad": np.resize(getattr(directions, name), len(ids)) for name in ("zenith", "azimuth")
     }

@@ -16,6 +16,7 @@ from NuRadioReco.modules.correlationDirectionFitter import correlationDirectionF
 from NuRadioReco.utilities import units
 
 from benchmarks.markdown import print_table
+from benchmarks.season import season_simulator
 from radiocnn_modules import load_detector
 from radiocnn_modules.channelBandpassFilter import channelBandpassFilter
 from radiocnn_modules.cnnClassifier import cnnClassifier
@@ -121,19 +122,30 @@ def rows(clock: Callable[[], float] = time.perf_counter) -> list[Row]:
     det = load_detector()
     batch = StationSimulator(station_layout(det)).events("showers", 128, seed=7)
     brightest = np.abs(batch.truth.signal).max(axis=(2, 3)).min(axis=1).argsort()[::-1]
+    samples = {
+        "a season's events": season_simulator().events("showers", 128, seed=7),
+        "bright showers": batch,
+    }
+    chains = module_chain(), tensorflow_networks()
     ours, stock = fitter_rivals()
     return [
         ("channelBandpassFilter", *seconds_per_event(bandpass_rivals(), batch, det, 9, clock)),
-        ("snrReferenceSelector", *seconds_per_event(snr_rivals(), batch, det, 5, clock)),
+        *(
+            (f"snrReferenceSelector, {name}", *seconds_per_event(snr_rivals(), events, det, 5, clock))
+            for name, events in samples.items()
+        ),
         (
             "planeWaveDirectionFitter",
             # The stock fitter takes seconds, so ours sees its two events many times over.
             *seconds_per_event([ours], batch[np.tile(brightest[:2], 50)], det, 3, clock),
             *seconds_per_event([stock], batch[brightest[:2]], det, 1, clock),
         ),
-        (
-            f'The module chain with "{CHAIN_MODEL}"',
-            *seconds_per_event([module_chain(), tensorflow_networks()], batch, det, 5, clock),
+        *(
+            (
+                f'The module chain with "{CHAIN_MODEL}", {name}',
+                *seconds_per_event(chains, events, det, 5, clock),
+            )
+            for name, events in samples.items()
         ),
     ]
 

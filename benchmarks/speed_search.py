@@ -95,7 +95,7 @@ def machine_row() -> Row:
     """Two virtual cores of one physical core cannot give a factor 2, whatever they run."""
     seconds = []
     for workers in (CORES, 1):
-        with ProcessPoolExecutor(workers) as pool:
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
             seconds.append(seconds_of(lambda: list(pool.map(unrelated_work, range(CORES)))))
     return "For scale: two independent computations at once, against one after the other", *seconds
 

@@ -17,7 +17,7 @@ CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 def available_cores() -> int:
     """The tightest of the affinity mask, the batch system's allowance and the container's quota."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    limits = [os.process_cpu_count() or 1]
     for variable in CORE_VARIABLES:
         # OpenMP lists one count for each level of nesting.
         value = os.environ.get(variable, "").split(",")[0].strip()

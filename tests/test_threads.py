@@ -7,7 +7,7 @@ from radiocnn_modules import threads
 
 @pytest.fixture(autouse=True)
 def eight_cores(monkeypatch, tmp_path):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(8)), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 8)
     monkeypatch.setattr(threads, "CONTAINER_QUOTA", tmp_path / "cpu.max")
     for variable in threads.CORE_VARIABLES:
         monkeypatch.delenv(variable, raising=False)

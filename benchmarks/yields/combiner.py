@@ -8,7 +8,7 @@ from scipy import fft
 
 from benchmarks.markdown import print_table
 from benchmarks.yields.counting import Selection, cut_for, random_references, yields
-from benchmarks.yields.tuning import DIRECTIONS, ERROR, SEED, Sample, sample_for, searches
+from benchmarks.yields.tuning import DIRECTIONS, ERROR, SEED, Sample, sample_for, searches, shipped_priors
 from radiocnn_modules.containers.events import EventBatch, Reference
 from radiocnn_modules.containers.evidence import Evidence
 from radiocnn_modules.dsp.filters import DEFAULT_BAND, delay_response, frequencies_of
@@ -52,7 +52,7 @@ def coherent_power(batch: EventBatch, events: np.ndarray, times: np.ndarray) -> 
 
 def features(batch: EventBatch, evidence: Evidence, events: np.ndarray, reference: Reference) -> np.ndarray:
     """The statistic, the zenith, each antenna's evidence on the wavefront and its peak, the coherent sum."""
-    station = StationStatistic(evidence, batch.waveforms.layout)
+    station = StationStatistic(evidence, batch.waveforms.layout, shipped_priors())
     found = station.guided(events, reference.zenith, reference.azimuth, ERROR * deg)
     bins = np.rint(np.nan_to_num((found.times - evidence.start_times[events]) / evidence.step)).astype(int)
     on_front = evidence.log_ratio[
@@ -84,7 +84,7 @@ def combined(inputs: np.ndarray, is_shower: np.ndarray, weights: np.ndarray, fol
 def compare(sample: Sample, noise: Evidence, showers: Evidence) -> None:
     events = np.repeat(np.arange(len(noise)), DIRECTIONS)
     references = random_references(len(events), ERROR, np.random.default_rng(SEED))
-    station = StationStatistic(noise, sample.noise.waveforms.layout)
+    station = StationStatistic(noise, sample.noise.waveforms.layout, shipped_priors())
     order = np.argsort(-station.guided(events, references.zenith, references.azimuth, ERROR * deg).statistic)
     shares = sample.noise_weights[events] / DIRECTIONS
     kept = order[shares[order].cumsum() < LOOSEST_FRACTION]

@@ -14,7 +14,7 @@ from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.envelope import interpolated_peak
 from radiocnn_modules.dsp.filters import DEFAULT_BAND, box_response, delay_response, frequencies_of
 from radiocnn_modules.dsp.whitening import noise_level, whiten, whitening_filter
-from radiocnn_modules.simulation.pulses import training_pulses
+from radiocnn_modules.simulation.pulses import pulses_and_energies
 from radiocnn_modules.simulation.showers import ShowerPopulation
 
 N_SAMPLES, SAMPLING_RATE, SAMPLES_PER_BIN = 1000, 1.0, 2
@@ -24,6 +24,8 @@ IN_BAND = box_response(FREQUENCIES, DEFAULT_BAND)
 BANK_SEED, BANK_PULSES = 5900, 200
 # Gaussian noise alone reaches this squared SNR about once per trace; lower peaks get no χ² test.
 TESTED_POWER = 13.0
+# Below this squared SNR, the phase says next to nothing.
+PHASED_POWER = 7.0
 TABLE_STEP, LARGEST_SNR = 0.02, 40.0
 EVENTS_AT_A_TIME = 16
 
@@ -76,12 +78,17 @@ class MatchedFilter:
         self._bands = np.eye(settings.n_bands, dtype=np.complex64)[bands]
         self._shares = power @ self._bands.real
         self._advances = delay_response(np.arange(IN_BAND.sum()) / N_BINS, -np.arange(N_BINS))
+        # Each template's phase at its peak, its mean frequency, and how an unknown time blurs a phase.
+        mean_power, frequencies = power.mean(axis=(0, 1)), FREQUENCIES[IN_BAND]
+        self._peak_phases = np.angle(filters.sum(axis=(0, 1, 3)).conj())
+        self._carriers = mean_power @ frequencies
+        self._phase_blur = mean_power @ frequencies**2 / (mean_power @ frequencies**2 - self._carriers**2)
 
     def evidence(self, waveforms: Waveforms) -> Evidence:
         whitened = whiten(waveforms, self.spectra, DEFAULT_BAND)
         data = fft.rfft(whitened / noise_level(whitened))[..., IN_BAND]
         parts = [self._filter(data[i : i + EVENTS_AT_A_TIME]) for i in range(0, len(data), EVENTS_AT_A_TIME)]
-        power, stokes = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        power, stokes, phase = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         rows = (np.sqrt(np.minimum(power, LARGEST_SNR**2)) / TABLE_STEP).astype(np.intp)
         log_ratios, logits = _likelihoods()
         sharp = log_ratios.take(rows) * waveforms.usable[..., None]
@@ -92,11 +99,11 @@ class MatchedFilter:
         step = SAMPLES_PER_BIN / SAMPLING_RATE
         # The likelihood of an angle ψ is exp(power(ψ) / 2), and power(ψ) holds (Q cos 2ψ + U sin 2ψ) / 2.
         return Evidence(
-            log_ratio, waveforms.start_times[..., 0], step, waveforms.usable, stokes / 4, strength
+            log_ratio, waveforms.start_times[..., 0], step, waveforms.usable, stokes / 4, strength, phase
         )
 
-    def _filter(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The reweighted squared SNR (events, antennas, bins), and the best template's Stokes Q and U."""
+    def _filter(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The reweighted squared SNR (events, antennas, bins); the best template's Stokes Q, U and phase."""
         products = np.multiply(data[:, :, :, None], self._filters, order="C")
         first, second = np.moveaxis(fft.ifft(products, N_BINS, norm="forward"), 2, 0)
         powers = first.real**2 + first.imag**2, second.real**2 + second.imag**2
@@ -105,6 +112,7 @@ class MatchedFilter:
         power = each.max(axis=2)
         best = (each == power[:, :, None]).astype(np.float32)
         stokes = np.stack([np.einsum("eatb,eatb->eab", part, best) for part in (q, u)], axis=2)
+        phase = self._phases(each, power, first, second)
 
         events, antennas, bins = loud = np.nonzero(power > TESTED_POWER)
         template = each[events, antennas, :, bins].argmax(axis=1)
@@ -117,13 +125,31 @@ class MatchedFilter:
         settings = self.settings
         reduced = np.maximum(chi2 / (2 * settings.n_bands - 2 + settings.mismatch * power[loud]), 1)
         power[loud] /= ((1 + reduced ** (settings.index / 2)) / 2) ** (2 / settings.index)
-        return power, stokes
+        return power, stokes, phase
+
+    def _phases(self, each: np.ndarray, power: np.ndarray, *channels: np.ndarray) -> np.ndarray:
+        """`Evidence.phase`, read where a parabola through the logarithm of the power peaks."""
+        events, antennas, bins = seen = np.nonzero(power > PHASED_POWER)
+        template = each[events, antennas, :, bins].argmax(axis=1)
+        before, top, after = np.log(power[events, antennas, (bins + np.arange(-1, 2)[:, None]) % N_BINS])
+        offset = np.clip((after - before) / np.maximum(2 * (2 * top - before - after), 1e-3), -2, 2)
+        turns = (FREQUENCIES[IN_BAND][0] * bins + self._carriers[template] * offset) * SAMPLES_PER_BIN
+        factor = np.exp(2j * np.pi * turns / SAMPLING_RATE + 1j * self._peak_phases[template])
+        factor *= np.sqrt(power[seen]) / self._phase_blur[template]
+        phasors = np.column_stack(
+            [channel[events, antennas, template, bins] * factor for channel in channels]
+        )
+        phase = np.zeros((*power.shape[:2], 4, N_BINS), np.float32)
+        phase[events, antennas, :, bins] = np.hstack([phasors.real, phasors.imag])
+        return phase
 
 
 def _bank(layout: StationLayout, whitening: np.ndarray, n_templates: int) -> tuple[np.ndarray, float]:
     """Simulated pulses, chosen one by one to recover the most SNR of the others; and the share recovered."""
     rng = np.random.default_rng(BANK_SEED)
-    pulses = training_pulses(5 * BANK_PULSES, layout, rng, ShowerPopulation((1e17, 1e17), max_distance=400))
+    pulses, _ = pulses_and_energies(
+        5 * BANK_PULSES, layout, rng, ShowerPopulation((1e17, 1e17), max_distance=400)
+    )
     spectra = fft.rfft(pulses).reshape(-1, len(FREQUENCIES))[:, IN_BAND]
     # Under a spectrum of index -2, a geometry's share of the pulses above a threshold goes as their energy.
     energy = np.linalg.norm(spectra * whitening, axis=1).astype(float) ** 2

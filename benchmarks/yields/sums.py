@@ -44,9 +44,12 @@ KEPT_SHARE = 3e-3
 Search = tuple[str, float | None]
 CHANGES: dict[str, Callable[[Evidence, Priors], tuple[Evidence, Priors]]] = {
     "": lambda e, p: (e, p),
-    "without polarisation": lambda e, p: (replace(e, polarisation=None), p),
+    "without the expected phase": lambda e, p: (e, replace(p, phase=0)),
+    "without the right sign of the phase": lambda e, p: (e, replace(p, phase=-p.phase)),
+    "without phase": lambda e, p: (replace(e, phase=None), p),
+    "without phase and polarisation": lambda e, p: (replace(e, polarisation=None), p),
     "without strength": lambda e, p: (replace(e, strength=None), p),
-    "without either": lambda e, p: (replace(e, polarisation=None, strength=None), p),
+    "without all three": lambda e, p: (replace(e, polarisation=None, strength=None), p),
     "without the horizon veto": lambda e, p: (e, replace(p, horizon=-1e9)),
     "a stronger veto": lambda e, p: (e, replace(p, horizon=p.horizon + 3)),
     "a weaker veto": lambda e, p: (e, replace(p, horizon=p.horizon - 3)),
@@ -179,7 +182,7 @@ class StationSearch(EvidenceSum):
     def __init__(
         self, label: str, model: WhitenedModel, calibration: StationCalibration, searches: tuple[Search, ...]
     ) -> None:
-        super().__init__(label, DEFAULT_PRIORS, searches)
+        super().__init__(label, DEFAULT_PRIORS.for_table(calibration.false_alarms), searches)
         self.model, self.calibration = model, calibration
 
     def evidence(self, waveforms: Waveforms) -> Evidence:
@@ -200,11 +203,13 @@ class StationSearch(EvidenceSum):
 
 
 class FilterSum(EvidenceSum):
-    def __init__(self, matched: MatchedFilter) -> None:
+    def __init__(self, matched: MatchedFilter, phase: complex) -> None:
         settings = matched.settings
-        priors = Priors(miss=settings.miss, cap=settings.cap, horizon=settings.horizon, edge=settings.edge)
+        priors = Priors(
+            miss=settings.miss, cap=settings.cap, horizon=settings.horizon, edge=settings.edge, phase=phase
+        )
         super().__init__(
-            "Matched filter", priors, (*PLAIN, *RETUNINGS, ("without either", REFERENCE_ERRORS[0]))
+            "Matched filter", priors, (*PLAIN, *RETUNINGS, ("without all three", REFERENCE_ERRORS[0]))
         )
         self.matched = matched
 

@@ -63,6 +63,11 @@ class Sample:
         return len(true) * yields(true, cut.thresholds, self.shower_weights)[0], cut.effective_events
 
 
+@cache
+def shipped_priors() -> Priors:
+    return DEFAULT_PRIORS.for_table(calibration_for(load_model("whitened")).periods[0].values.false_alarms)
+
+
 def _guided(batch: EventBatch, evidence: Evidence, priors: Priors) -> np.ndarray:
     station, reference = StationStatistic(evidence, batch.waveforms.layout, priors), batch.reference
     return station.guided(np.arange(len(batch)), reference.zenith, reference.azimuth, ERROR * deg).statistic
@@ -100,7 +105,7 @@ def tune(sample: Sample, search_for: Callable[..., Search], best: dict, choices:
 
     @cache
     def found(**settings: float) -> float:
-        priors = Priors(**{name: settings[name] for name in PRIORS})
+        priors = replace(shipped_priors(), **{name: settings[name] for name in PRIORS})
         others = {name: value for name, value in settings.items() if name not in PRIORS}
         area, n_events = sample.area(*evidence(**others), priors)
         print(f"{area:.0f} m², on {n_events:.0f} events: {settings}", flush=True)

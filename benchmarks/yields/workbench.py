@@ -30,6 +30,7 @@ from radiocnn_modules.simulation.icetop import smeared_reference
 from radiocnn_modules.simulation.showers import CoreasLibrary, ShowerPopulation
 from radiocnn_modules.simulation.station import BATCH_SIZE, Kind, StationSimulator
 from radiocnn_modules.training.calibrate import calibrate, calibration_for
+from radiocnn_modules.training.pulse_phase import expected_phase
 from radiocnn_modules.training.shower_sample import core_distances
 
 CHUNK_BATCHES = {"background": 128, "showers": 32}
@@ -105,7 +106,8 @@ class Workbench:
         if key == "snr":
             return SnrMethod(values)
         if key == "filter":
-            return FilterSum(matched_filter(simulator.layout, values.spectra, FilterSettings()))
+            phase = expected_phase(simulator.layout, values.spectra, self.whitened.manifest)
+            return FilterSum(matched_filter(simulator.layout, values.spectra, FilterSettings()), phase)
         label = "Station search with fitted offsets" if key == "timed" else "Station search"
         return StationSearch(label, self.whitened, values, PLAIN + (ABLATIONS if key == "ablated" else ()))
 

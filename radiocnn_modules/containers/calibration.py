@@ -88,7 +88,7 @@ class StationCalibration:
         rate = self.settings.pass_rate if pass_rate is None else pass_rate
         return self.distributions[statistic].threshold(rate)
 
-    def rearranged(self, select: Callable[[np.ndarray, int], np.ndarray]) -> "StationCalibration":
+    def rearranged(self, select: Callable[[np.ndarray, int], np.ndarray]) -> StationCalibration:
         """Pass each array through ``select(array, n)``; its first `n` axes are antennas and channels."""
         return replace(
             self,
@@ -197,7 +197,7 @@ class Calibration:
     def settings(self) -> CalibrationSettings:
         return self.periods[0].values.settings
 
-    def as_portable(self) -> "Calibration":
+    def as_portable(self) -> Calibration:
         """A copy to be shipped with a model: it serves any station, and no user has its events."""
         periods = tuple(replace(period, portable=True) for period in self.periods)
         return replace(self, periods=periods, event_fingerprints=self.event_fingerprints[:0])

@@ -27,7 +27,7 @@ class Distribution:
     counts: np.ndarray
 
     @classmethod
-    def of_samples(cls, samples: np.ndarray, exact_at: float, min_count: float = 1) -> "Distribution":
+    def of_samples(cls, samples: np.ndarray, exact_at: float, min_count: float = 1) -> Distribution:
         """Tabulate `samples` (events, ...), where NaN marks a missing one.
 
         A row with fewer than `min_count` samples gets the distribution of all rows together. The fraction

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from radiocnn_modules.containers.waveforms import Waveforms
-
-Batch = TypeVar("Batch")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +43,7 @@ class Reference(PerEvent):
     s125: np.ndarray
 
     @classmethod
-    def unknown(cls, n_events: int) -> "Reference":
+    def unknown(cls, n_events: int) -> Reference:
         zenith, azimuth, angular_error, s125 = np.full((4, n_events), np.nan)
         return cls(zenith, azimuth, angular_error, np.full((n_events, 3), np.nan), s125)
 
@@ -88,7 +86,7 @@ class EventBatch(PerEvent):
     truth: Truth | None = None
 
 
-def concatenate(batches: Sequence[Batch]) -> Batch:
+def concatenate[Batch](batches: Sequence[Batch]) -> Batch:
     """Join containers along the event axis. Fields that are no arrays come from the first."""
     first: Any = batches[0]
     if isinstance(first, np.ndarray):

@@ -29,6 +29,9 @@ class Evidence:
         the second, as concentration times (cos, sin). The columns divide the bins evenly.
     strength : (events, antennas, classes, columns) or None
         Given a pulse there, the logits of its class of strength.
+    phase : (events, antennas, 4, columns) or None
+        The real parts of a complex number for each of two channels, then the imaginary ones. Given a pulse
+        there and its polarisation, their sum along that is the von Mises distribution of the carrier's phase.
     """
 
     log_ratio: np.ndarray
@@ -37,11 +40,12 @@ class Evidence:
     usable: np.ndarray
     polarisation: np.ndarray | None = None
     strength: np.ndarray | None = None
+    phase: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.log_ratio)
 
-    def __getitem__(self, events: slice | np.ndarray) -> "Evidence":
+    def __getitem__(self, events: slice | np.ndarray) -> Evidence:
         arrays: dict[str, Any] = {
             name: value[events] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }

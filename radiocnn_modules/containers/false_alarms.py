@@ -31,6 +31,8 @@ class FalseAlarms:
         Of the traces.
     magnetic_field : (3,)
         The statistic expects polarisation along v × this field.
+    phase : (2,)
+        And this phase of the carrier: a von Mises concentration times (cos, sin).
     """
 
     above: np.ndarray
@@ -39,3 +41,4 @@ class FalseAlarms:
     positions: np.ndarray
     duration: float
     magnetic_field: np.ndarray
+    phase: np.ndarray

@@ -98,7 +98,7 @@ class Results:
     extrapolated: np.ndarray = _station("", "false_alarm_probability is beyond the background sample", False)
 
     @classmethod
-    def blank(cls, waveforms: Waveforms, method: str = "", model: str = "") -> "Results":
+    def blank(cls, waveforms: Waveforms, method: str = "", model: str = "") -> Results:
         """Results that hold only the faults of `waveforms`."""
         shape = waveforms.faults.shape
         arrays: dict[str, np.ndarray] = {
@@ -110,7 +110,7 @@ class Results:
     def __len__(self) -> int:
         return len(self.fault)
 
-    def __getitem__(self, events: slice | np.ndarray) -> "Results":
+    def __getitem__(self, events: slice | np.ndarray) -> Results:
         return replace(self, **{name: getattr(self, name)[events] for name in COLUMNS})
 
     def assign(self, events: slice | np.ndarray = slice(None), **columns: np.ndarray) -> None:

@@ -41,7 +41,7 @@ class Waveforms:
     def __len__(self) -> int:
         return len(self.traces)
 
-    def __getitem__(self, events: slice | np.ndarray) -> "Waveforms":
+    def __getitem__(self, events: slice | np.ndarray) -> Waveforms:
         return replace(
             self, traces=self.traces[events], start_times=self.start_times[events], faults=self.faults[events]
         )
@@ -55,5 +55,5 @@ class Waveforms:
         """(events, antennas): True where the antenna has no fault."""
         return np.logical_not(self.faults)  # several times faster than comparing with an enum
 
-    def with_traces(self, traces: np.ndarray) -> "Waveforms":
+    def with_traces(self, traces: np.ndarray) -> Waveforms:
         return Waveforms(traces, self.sampling_rate, self.start_times, self.faults, self.layout)

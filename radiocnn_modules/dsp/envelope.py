@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import fft
 
+from radiocnn_modules.dsp.filters import delay_response, frequencies_of
+
 _AROUND = np.array([[-1], [0], [1]])
 _TINY = np.finfo(np.float64).tiny
 
@@ -29,3 +31,14 @@ def interpolated_peak(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     offset = (after - before) / np.maximum(2 * (2 * top - before - after), _TINY)
     shape = values.shape[:-1]
     return (index + offset).reshape(shape), (top + (after - before) * offset / 4).reshape(shape)
+
+
+def at_envelope_peak(spectra: np.ndarray, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where the channels' joint envelope peaks, as a fractional index, and their analytic signals there.
+
+    `spectra` (..., channels, frequencies) are real transforms of traces without power at either end.
+    """
+    analytic = fft.ifft(spectra, n_samples)
+    index = interpolated_peak((analytic.real**2 + analytic.imag**2).sum(axis=-2))[0]
+    advance = delay_response(frequencies_of(n_samples, 1.0), -index)
+    return index, 2 / n_samples * (spectra @ advance[..., None])[..., 0]

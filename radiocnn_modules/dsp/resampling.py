@@ -48,7 +48,7 @@ class Grid:
         sampling_rate: float,
         band: tuple[float, float],
         filtered: bool = True,
-    ) -> "Grid":
+    ) -> Grid:
         """The grid for ``waveforms.traces[rows]``, where `rows` holds event and antenna indices."""
         duration = waveforms.n_samples / waveforms.sampling_rate
         n_samples = round(duration * sampling_rate)

@@ -40,7 +40,7 @@ class SpectrumSum:
     log_level: np.ndarray
 
     @classmethod
-    def of(cls, traces: np.ndarray, sampling_rate: float, use: np.ndarray) -> "SpectrumSum":
+    def of(cls, traces: np.ndarray, sampling_rate: float, use: np.ndarray) -> SpectrumSum:
         """Sum `traces` (events, ..., samples) over the events, where `use` (events, ...) is True."""
         density = periodogram(traces, sampling_rate)
         level = density.mean(axis=-1)
@@ -50,7 +50,7 @@ class SpectrumSum:
         shape = np.einsum("e...,e...f->...f", weight / level, density)
         return cls(weight.sum(axis=0), shape, (weight * np.log(level)).sum(axis=0))
 
-    def __add__(self, other: "SpectrumSum") -> "SpectrumSum":
+    def __add__(self, other: SpectrumSum) -> SpectrumSum:
         return SpectrumSum(
             self.weight + other.weight, self.shape + other.shape, self.log_level + other.log_level
         )

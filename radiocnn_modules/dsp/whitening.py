@@ -41,6 +41,10 @@ def inverse_amplitude(density: np.ndarray, frequencies: np.ndarray, band: tuple[
     inside = box_response(frequencies, band)
     density = density[..., inside]
     density = np.maximum(density, LOWEST_DENSITY * density.mean(axis=-1, keepdims=True))
+    # The sky's noise rises towards low frequencies, so a dip there is a filter's edge. Undoing it would make
+    # a pulse ring like a burst.
+    low = density[..., : density.shape[-1] // 4]
+    np.maximum(low, np.median(density, axis=-1, keepdims=True), out=low)
     variance = density * float(inside.sum() * frequencies[1])
     response = np.zeros((*density.shape[:-1], len(frequencies)), np.float32)
     response[..., inside] = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))

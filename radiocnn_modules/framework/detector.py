@@ -120,7 +120,7 @@ def station_layout(det: Detector, station_id: int | None = None, time: float = m
     return layout
 
 
-def layout_in(evt: "Event | None", station: "Station", det: Detector) -> StationLayout:
+def layout_in(evt: Event | None, station: Station, det: Detector) -> StationLayout:
     """The layout of this station at the time of this event."""
     changes = isinstance(det, Detector) and det in _configurations
     return station_layout(det, station.get_id(), station_time(station, evt) if changes else math.nan)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from time import perf_counter
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from NuRadioReco.framework.event import Event
@@ -18,8 +18,6 @@ from radiocnn_modules.containers.waveforms import Fault, Waveforms
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.framework.detector import Detector, layout_in
 from radiocnn_modules.framework.waveforms import waveforms_of
-
-Run = TypeVar("Run", bound=Callable[..., Any])
 
 
 class Module:
@@ -73,7 +71,7 @@ class Module:
             self.counts[f"antenna {antenna_id} passed"] += has_passed
 
 
-def module_run(run: Run) -> Run:
+def module_run[Run: Callable[..., Any]](run: Run) -> Run:
     """NuRadioReco's ``register_run``, after checking the call, and with the counts and time kept."""
     # register_run asks for the signature on every call; a stored one saves most of its time.
     run.__signature__ = inspect.signature(run)  # type: ignore[attr-defined]

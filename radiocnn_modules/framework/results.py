@@ -34,7 +34,7 @@ class StationResults(SimpleNamespace):
     """One event's fields of `Results`, and ``antennas``: an `AntennaResults` for each antenna id."""
 
 
-def get_results(station: "Station") -> StationResults:
+def get_results(station: Station) -> StationResults:
     """What radiocnn's modules found in this station, as in ``get_results(station).antennas[1].score``."""
     record = read_record(station)
     if "antenna_ids" not in record and "opening_angle" not in record:
@@ -62,7 +62,7 @@ def _presented(value: Any, blank: Any) -> Any:
     return None if value != value else value
 
 
-def store_results(station: "Station", results: Results, index: int = 0) -> None:
+def store_results(station: Station, results: Results, index: int = 0) -> None:
     """Store every field of one event of `results`, and its direction in NuRadioReco's own parameters."""
     record = writable_record(station)
     record.update(antenna_ids=results.antenna_ids.tolist(), method=results.method, model=results.model)
@@ -70,7 +70,7 @@ def store_results(station: "Station", results: Results, index: int = 0) -> None:
     publish_direction(station, record)
 
 
-def publish_direction(station: "Station", record: dict[str, Any]) -> None:
+def publish_direction(station: Station, record: dict[str, Any]) -> None:
     """Copy the direction to the station's parameters. A failed fit must not leave an older one there."""
     for parameter in (stnp.zenith, stnp.azimuth):
         if record["fit_reason"] == FitReason.OK:
@@ -83,7 +83,7 @@ def publish_direction(station: "Station", record: dict[str, Any]) -> None:
             station.set_parameter_error(parameter, error)
 
 
-def publish_pulses(station: "Station", denoised: Waveforms, pulses: Pulses | PulseFit) -> None:
+def publish_pulses(station: Station, denoised: Waveforms, pulses: Pulses | PulseFit) -> None:
     """Give each pulse's stronger channel the stock ``signal_time`` and ``maximum_amplitude``, with errors."""
     for row, time in enumerate(pulses.pulse_time[0].tolist()):
         if time != time:
@@ -96,7 +96,7 @@ def publish_pulses(station: "Station", denoised: Waveforms, pulses: Pulses | Pul
             channel.set_parameter_error(chp.maximum_amplitude, float(pulses.peak_amplitude_error[0, row]))
 
 
-def read_record(station: "Station") -> dict[str, Any]:
+def read_record(station: Station) -> dict[str, Any]:
     """The station's record; an empty one, which is not attached, where it has none."""
     if not station.has_trigger(TRIGGER_NAME):
         return {}
@@ -109,7 +109,7 @@ def read_record(station: "Station") -> dict[str, Any]:
     return record
 
 
-def writable_record(station: "Station") -> dict[str, Any]:
+def writable_record(station: Station) -> dict[str, Any]:
     if not station.has_trigger(TRIGGER_NAME):
         trigger = Trigger(TRIGGER_NAME)
         trigger.results = {"format_version": FORMAT_VERSION}

@@ -12,7 +12,7 @@ if TYPE_CHECKING:  # importing Event runs git, which prints errors outside a rep
 _UNIX_EPOCH_JD = 2440587.5
 
 
-def station_time(station: "Station", evt: "Event | None" = None) -> float:
+def station_time(station: Station, evt: Event | None = None) -> float:
     """The station's time, else the event's, else NaN."""
     # The public getters reformat the time on each call, or log an error where there is none.
     time: Time | None = station._station_time

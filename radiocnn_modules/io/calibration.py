@@ -171,14 +171,17 @@ def _read_distribution(group: h5py.Group) -> Distribution:
 
 
 def _read_false_alarms(group: h5py.Group) -> FalseAlarms:
-    above, squares, n_events, positions, duration, field = (
+    above, squares, n_events, positions, duration, field, phase = (
         _array(group, part.name) for part in fields(FalseAlarms)
     )
-    shapes = [array.shape for array in (above, squares, n_events, duration, field)] + [positions.shape[1:]]
-    _require(shapes == [TABLE_SHAPE, TABLE_SHAPE, (2,), (), (3,), (3,)], f"{group.name} has a wrong shape")
+    shapes = [array.shape for array in (above, squares, n_events, duration, field, phase)] + [
+        positions.shape[1:]
+    ]
+    expected = [TABLE_SHAPE, TABLE_SHAPE, (2,), (), (3,), (2,), (3,)]
+    _require(shapes == expected, f"{group.name} has a wrong shape")
     falling = all((array >= 0).all() and (np.diff(array) <= 0).all() for array in (above, squares))
     _require(falling and float(duration) > 0 and field.any(), f"{group.name} is no distribution")
-    return FalseAlarms(above, squares, n_events, positions, float(duration), field)
+    return FalseAlarms(above, squares, n_events, positions, float(duration), field, phase)
 
 
 def _array(group: h5py.Group, name: str) -> np.ndarray:

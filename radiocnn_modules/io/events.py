@@ -50,9 +50,7 @@ class EventFile:
         Whether the file says that it was simulated.
     """
 
-    def __init__(
-        self, path: str | Path, det: "DetectorBase", options: ReadOptions, truth: bool = True
-    ) -> None:
+    def __init__(self, path: str | Path, det: DetectorBase, options: ReadOptions, truth: bool = True) -> None:
         self.path, self._options, self._truth = Path(path), options, truth
         layout = station_layout(det, options.station_id)
         self._response = read_response(options.response) if options.raw else None
@@ -106,7 +104,7 @@ class EventFile:
             yield
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
-        except (MemoryError, ImportError):
+        except MemoryError, ImportError:
             raise
         except Exception as error:  # HDF5, zip and pickle each fail in their own ways on damaged bytes
             raise DamagedFileError(
@@ -116,7 +114,7 @@ class EventFile:
 
 def read_events(
     paths: Iterable[str | Path] | str | Path,
-    det: "DetectorBase",
+    det: DetectorBase,
     options: ReadOptions | None = None,
     batch_size: int = 256,
 ) -> Iterator[EventBatch]:
@@ -180,7 +178,7 @@ def fingerprints(waveforms: Waveforms) -> np.ndarray:
 def write_events(
     path: str | Path,
     batches: Iterable[EventBatch],
-    det: "DetectorBase",
+    det: DetectorBase,
     raw: bool = False,
     overwrite: bool = False,
     simulated: bool = False,

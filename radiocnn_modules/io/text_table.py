@@ -29,7 +29,7 @@ class TextTable:
     lines: list[int]
 
     @classmethod
-    def read(cls, path: str | Path, *keys: str) -> "TextTable":
+    def read(cls, path: str | Path, *keys: str) -> TextTable:
         """Read the table whose header has a column named after one of `keys`."""
         path = Path(path)
         if path.stat().st_size > MAX_BYTES:
@@ -124,7 +124,7 @@ class TextTable:
         for line, cell in zip(self.lines, self.columns[name], strict=True):
             try:
                 values.append(parse(cell))
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 raise InputError(
                     f"{self.path}, line {line}: {name} is '{cell[:40]}', but must be {form}."
                 ) from None

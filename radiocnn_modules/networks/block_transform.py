@@ -26,7 +26,7 @@ class BlockTransform:
     inverse_coarse: np.ndarray
 
     @classmethod
-    def for_kernel(cls, n_taps: int) -> "BlockTransform":
+    def for_kernel(cls, n_taps: int) -> BlockTransform:
         # Longer blocks need fewer products, but their weights no longer stay in the cache.
         size = 6 * RADIX * max(1, -(-(n_taps - 1) // (2 * RADIX)))
         hop, n_coarse = size * 2 // 3, size // RADIX

@@ -29,7 +29,7 @@ Networks = dict[str, dict[int | None, Network]]
 def write_bundle(
     folder: str | Path,
     manifest: Manifest,
-    networks: Mapping[str, Mapping[int | None, "keras.Model | Network"]],
+    networks: Mapping[str, Mapping[int | None, keras.Model | Network]],
     overwrite: bool = False,
 ) -> None:
     """Write a bundle, whole or not at all.
@@ -98,6 +98,6 @@ def read_networks(folder: Path, manifest: Manifest) -> Networks:
     return networks
 
 
-def load_keras(model: "Model", role: str, antenna_id: int | None = None) -> "keras.Model":
+def load_keras(model: Model, role: str, antenna_id: int | None = None) -> keras.Model:
     """A new, uncompiled Keras model with the weights that `model` uses for this antenna."""
     return to_keras(model.network(role, antenna_id))

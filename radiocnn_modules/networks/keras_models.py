@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     import keras
 
 
-def from_keras(model: "keras.Model") -> Network:
+def from_keras(model: keras.Model) -> Network:
     with explained(f"Cannot export the Keras model '{model.name}'", "The manual lists the layers that run."):
         weights = {layer.name: layer.get_weights() for layer in model.layers}
         # Operations such as x + y are listed among the layers, but are none.
         return network_from_config(json.loads(model.to_json()), lambda layer: weights.get(layer.name, []))
 
 
-def to_keras(network: Network) -> "keras.Model":
+def to_keras(network: Network) -> keras.Model:
     import keras
 
     topology = network.topology

@@ -112,7 +112,7 @@ class Network:
         return archive.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Network":
+    def from_bytes(cls, data: bytes) -> Network:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             topology = Topology.model_validate_json(archive["topology"].item())
             weights = tuple(

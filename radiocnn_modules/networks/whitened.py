@@ -26,8 +26,8 @@ from radiocnn_modules.reconstruction.pulse_window import PulseWindow
 # The network gives one column of outputs for every STRIDE samples, and each column holds two time bins.
 STRIDE, BINS_PER_COLUMN = 4, 2
 SAMPLES_PER_BIN = STRIDE // BINS_PER_COLUMN
-N_OUTPUTS = BINS_PER_COLUMN + 2 + len(STRENGTH_SHARES)
-LOG_RATIO, POLARISATION, STRENGTH = slice(0, 2), slice(2, 4), slice(4, N_OUTPUTS)
+N_OUTPUTS = BINS_PER_COLUMN + 2 + len(STRENGTH_SHARES) + 4
+LOG_RATIO, POLARISATION, STRENGTH, PHASE = slice(0, 2), slice(2, 4), slice(4, -4), slice(-4, None)
 # In noise RMS. A louder antenna is scaled down to this, so that pulses of any strength keep their shape.
 LARGEST_INPUT = 12.0
 # The denoiser fits antennas that score above this. Evidence within so many bins counts as one pulse.
@@ -57,8 +57,9 @@ class WhitenedModel(Model):
             )
         for network in networks.get("classifier", {}).values():
             topology = network.topology
-            shape = topology.n_samples, topology.n_channels, topology.layers[-1].settings.get("filters")
-            if shape != (None, manifest.n_channels, N_OUTPUTS):
+            heads = [layer for layer in topology.layers if layer.name in topology.layers[-1].inputs]
+            n_outputs = sum(head.settings.get("filters", 0) for head in heads)
+            if (topology.n_samples, topology.n_channels, n_outputs) != (None, manifest.n_channels, N_OUTPUTS):
                 raise InputError(
                     f"The classifier of the model '{self.name}' is no whitened network for "
                     f"{manifest.n_channels} channel(s). Rebuild it with `radiocnn train`."
@@ -91,6 +92,7 @@ class WhitenedModel(Model):
             waveforms.usable,
             outputs[:, :, POLARISATION],
             outputs[:, :, STRENGTH],
+            outputs[:, :, PHASE],
         )
 
     def classify(self, waveforms: Waveforms, spectra: Spectra | None = None) -> np.ndarray:

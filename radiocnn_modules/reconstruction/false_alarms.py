@@ -75,7 +75,8 @@ class FalseAlarmCounter:
             return None
         above, squares = _from_above(self._counts)
         positions, field = self._layout.positions, self._priors.magnetic_field
-        return FalseAlarms(above, squares, self._n_events.copy(), positions, self._duration, field)
+        phase = np.array([self._priors.phase.real, self._priors.phase.imag], float)
+        return FalseAlarms(above, squares, self._n_events.copy(), positions, self._duration, field, phase)
 
     def _add(self, antennas: int, station: StationStatistic) -> None:
         counts, n = self._counts[:, antennas], len(station.evidence)

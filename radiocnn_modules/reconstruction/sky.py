@@ -37,7 +37,7 @@ class Directions(NamedTuple):
         """(trials, 3): one direction of each trial."""
         return (self.coordinates.T[chosen, None] @ self.frames)[:, 0]
 
-    def of_trials(self, trials: slice) -> "Directions":
+    def of_trials(self, trials: slice) -> Directions:
         return self if len(self.frames) == 1 else self._replace(frames=self.frames[trials])
 
 

@@ -11,7 +11,7 @@ from radiocnn_modules.containers.false_alarms import ANGULAR_ERRORS, BLIND, ZENI
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.reconstruction.false_alarms import probabilities, search_index
-from radiocnn_modules.reconstruction.station_statistic import Priors, StationStatistic
+from radiocnn_modules.reconstruction.station_statistic import DEFAULT_PRIORS, StationStatistic
 
 # A reference error is rounded to a tabulated one that is at least this share of it.
 ERROR_SLACK = 0.75
@@ -55,7 +55,7 @@ def search_station(
     errors = np.searchsorted(ANGULAR_ERRORS, ERROR_SLACK * np.nan_to_num(reference.angular_error))
     guided = (bands < len(ZENITH_EDGES) - 1) & (errors < len(ANGULAR_ERRORS)) & np.isfinite(reference.azimuth)
 
-    station = StationStatistic(evidence, layout, Priors(magnetic_field=table.magnetic_field))
+    station = StationStatistic(evidence, layout, DEFAULT_PRIORS.for_table(table))
     statistic, times = np.empty(n_events), np.empty(evidence.usable.shape)
     if (events := np.flatnonzero(~guided)).size:
         statistic[events], times[events], _ = station.blind(events)

@@ -1,12 +1,13 @@
 """One statistic for the station: how much better a shower explains all antennas than anything else does."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from radiocnn_modules.containers.evidence import Evidence
+from radiocnn_modules.containers.false_alarms import FalseAlarms
 from radiocnn_modules.containers.layout import StationLayout
 from radiocnn_modules.reconstruction.agreement import polarisation_agreement, strength_agreement
 from radiocnn_modules.reconstruction.directions import SOUTH_POLE_FIELD
@@ -35,13 +36,20 @@ class Priors:
         The log probability, per time bin, of such a transient from the horizon.
     edge
         What evidence loses at the very ends of a trace. A burst that is cut off there looks like a pulse.
+    phase
+        The von Mises distribution of the carrier's phase along v × B, as concentration times exp(i mean).
     """
 
     miss: float = -5.0
     cap: float = 10.0
-    horizon: float = -7.0
+    horizon: float = -8.0
     edge: float = 5.0
     magnetic_field: np.ndarray = field(default_factory=SOUTH_POLE_FIELD.copy)
+    phase: complex = 0
+
+    def for_table(self, table: FalseAlarms) -> Priors:
+        """With the expectations that `table` was counted with."""
+        return replace(self, magnetic_field=table.magnetic_field, phase=complex(*table.phase))
 
 
 DEFAULT_PRIORS = Priors()
@@ -122,6 +130,8 @@ class StationStatistic:
                 towards_source,
                 self.layout,
                 self.priors.magnetic_field,
+                None if evidence.phase is None else at_wavefront(evidence.phase),
+                self.priors.phase,
             )
         times = evidence.start_times[events] + (places - 1.5) * evidence.step
         return Solution(statistic, np.where(seen, times, np.nan), towards_source)

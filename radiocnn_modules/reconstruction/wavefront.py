@@ -15,13 +15,17 @@ from radiocnn_modules.reconstruction.plane_wave import REFRACTIVE_INDEX, SPEED_O
 from radiocnn_modules.reconstruction.polarisation import polarisation_basis
 
 # How far antennas differ in their carriers, noise aside: in radians, in ns, and as a share of the amplitude.
-PHASE_SCATTER, TIME_SCATTER, GAIN_SCATTER = 0.15, 0.04, 0.04
+PHASE_SCATTER, TIME_SCATTER, GAIN_SCATTER = 0.15, 0.04, 0.03
 
 # From parametric showers at the South Pole, as (value at zenith, value at 60°); linear in cos(zenith).
 CONE_ANGLE = np.deg2rad([1.04, 0.85])
 GRADIENT = np.array([2.4e-2, 0.2e-2])  # the fall of log amplitude per metre, away from the axis
-CONE_SCATTER, GRADIENT_SCATTER, SIDEWAYS_GRADIENT = np.deg2rad(0.1), 0.85e-2, 0.2e-2
+CONE_SCATTER, GRADIENT_SCATTER, SIDEWAYS_GRADIENT = np.deg2rad(0.085), 0.85e-2, 0.2e-2
 TYPICAL_DISTANCE = 100.0  # from the axis, in m
+# At another altitude, a shower counts as one at the Pole that has crossed as much air.
+POLE_ALTITUDE, SCALE_HEIGHT = 2840.0, 7000.0
+# Far outside the Cherenkov ring the cone is steeper. Those few showers widen the 95 % radius by this share.
+STEEP_CONES = 0.25
 
 _SIDES = np.exp(2j * np.pi * np.arange(36) / 36).view(float).reshape(-1, 2)
 # Evenly spread draws: a quantile for the side, and a point of the scatter. That is Student's with four
@@ -92,7 +96,8 @@ def fit_direction(
             # One channel's amplitude says more of its orientation than of its distance from the axis.
             known = amplitudes[found] > 0
             weights = in_fit * np.where(known, 1 / (noise[found] + GAIN_SCATTER**2), 1e-3)
-            misses = _tilts(places, np.log(np.where(known, amplitudes[found], 1)), weights, np.cos(zenith))
+            cosine = np.cos(zenith) * np.exp((positions[:, 2].mean() - POLE_ALTITUDE) / SCALE_HEIGHT)
+            misses = _tilts(places, np.log(np.where(known, amplitudes[found], 1)), weights, cosine)
             covariance += CONE_SCATTER**2 * np.eye(2)
         tilt = misses.mean(axis=1)
         misses += _SCATTER @ np.linalg.cholesky(covariance).mT - tilt[:, None]
@@ -101,7 +106,7 @@ def fit_direction(
         fit.zenith[found], fit.azimuth[found] = angles_of(axis)
         radii = np.sort(np.hypot(misses[..., 0], misses[..., 1]))
         fit.direction_error[found] = radii[:, _AT_68]
-        fit.direction_error_95[found] = radii[:, _AT_95]
+        fit.direction_error_95[found] = radii[:, _AT_95] * (1 + cone * STEEP_CONES)
         along_theta, along_phi = np.sort(np.abs(misses), axis=1)[:, _AT_68].T
         fit.zenith_error[found] = along_theta
         fit.azimuth_error[found] = along_phi / np.maximum(np.sin(fit.zenith[found]), along_phi / np.pi)
@@ -149,7 +154,7 @@ def _tilts(places: np.ndarray, logs: np.ndarray, weights: np.ndarray, cosine: np
     """(events, draws, 2): the posterior of the wavefront's normal less the axis, along e_theta and e_phi."""
     covariance, to_slope = _slope_fit(places, weights)
     precision = np.linalg.inv(covariance + SIDEWAYS_GRADIENT**2 * np.eye(2))
-    inclination = np.minimum(2 * (1 - cosine), 1.3)[:, None]
+    inclination = np.clip(2 * (1 - cosine), 0, 1.3)[:, None]
     expected = GRADIENT[0] + inclination * (GRADIENT[1] - GRADIENT[0])
     # The gradient's size along each side is integrated out.
     pull = np.matvec(precision, np.matvec(to_slope, logs)) @ _SIDES.T + expected / GRADIENT_SCATTER**2

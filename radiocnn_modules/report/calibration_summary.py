@@ -21,7 +21,7 @@ def summary(calibration: Calibration) -> str:
         [
             f"Thresholds for {owner} that pass {100 * calibration.settings.pass_rate:g} % of background",
             *([f"Set on {calibration.source}"] if calibration.source else []),
-            *("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells),
+            *("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in cells),
             *calibration.notes,
         ]
     )

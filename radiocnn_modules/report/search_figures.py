@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from radiocnn_modules.report.search_text import power_of_ten
 
@@ -179,6 +179,8 @@ def _draw_histograms(
         ax.set(ylim=(0.6, 6 * highest**1.1 + 6))
         ax.set(yscale="log")
         _decades(ax.yaxis)
+    else:
+        ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
     if legend:
         ax.legend(loc="upper right", ncols=4, columnspacing=1, handlelength=1.5)
 

@@ -45,11 +45,16 @@ def expected_false(method: Summary) -> str:
     figures = method["false_positives"]
     counted = figures["from_background"]
     if figures["basis"] == "calibration":
-        beyond = ", with extrapolation" if method["calibration"]["extrapolated"] else ""
+        sentences = [f"{number(figures['expected'])} expected to be false, by the calibration"]
+        if method["calibration"]["extrapolated"]:
+            sentences.append("That figure is extrapolated")
         if figures["calibration_limit"]:
-            beyond += f" (at most {number(figures['calibration_limit'])} without)"
-        check = f"; counted on background: {estimate(counted)}" if counted else ""
-        return f"{number(figures['expected'])} expected to be false by the calibration{beyond}{check}"
+            sentences.append(
+                f"The calibration's events alone show at most {number(figures['calibration_limit'])}"
+            )
+        if counted:
+            sentences.append(f"This search's background gives {estimate(counted)}")
+        return ". ".join(sentences)
     if counted is None:
         return "the number of false ones is not known"
     if counted["upper_limit"]:

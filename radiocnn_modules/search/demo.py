@@ -37,7 +37,7 @@ class _Search:
     calibration: StationCalibration
 
     @classmethod
-    def of(cls, method: Method, layout: StationLayout) -> "_Search":
+    def of(cls, method: Method, layout: StationLayout) -> _Search:
         model = None if method.model is None else load_model(method.model)
         return cls(method, model, calibration_for(model).period_at(None).for_layout(layout))
 

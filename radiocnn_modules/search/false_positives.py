@@ -23,7 +23,7 @@ class Estimate:
     high: float
     upper_limit: bool = False
 
-    def __mul__(self, factor: float) -> "Estimate":
+    def __mul__(self, factor: float) -> Estimate:
         return Estimate(self.value * factor, self.low * factor, self.high * factor, self.upper_limit)
 
 

@@ -43,7 +43,7 @@ def packed_for_report(analysis: Analysis, request: Request) -> list[dict[str, An
     ]
 
 
-def as_events(analysis: Analysis, request: Request) -> Iterator["Event"]:
+def as_events(analysis: Analysis, request: Request) -> Iterator[Event]:
     """As the modules leave them, with ``cnnDenoiser.begin(keep_input=True)``."""
     from radiocnn_modules.framework.events import to_event  # slow to import
     from radiocnn_modules.framework.results import store_results, writable_record

@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, closing
 from typing import Any, Protocol
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from radiocnn_modules.errors import InputError
@@ -79,6 +80,8 @@ def _begin(shared: Any) -> None:
     _shared = shared
     os.environ["OMP_NUM_THREADS"] = "1"
     threadpool_limits(1)
+    # Once it has freed a block this large, glibc keeps each batch's memory instead of faulting it in anew.
+    np.empty(31 << 20, np.uint8)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

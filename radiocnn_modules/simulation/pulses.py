@@ -1,7 +1,5 @@
 """Shower pulses as antenna voltages."""
 
-from typing import Any
-
 import numpy as np
 from NuRadioReco.utilities import units
 from scipy import fft
@@ -45,11 +43,6 @@ def place_pulses(
     seen = (after_start > -MARGIN / 2) & (after_start < n_samples / sampling_rate + MARGIN / 4)
     shift = delay_response(frequencies_of(length, sampling_rate), after_start) * seen[..., None]
     return fft.irfft(spectra * shift)[..., :n_samples]
-
-
-def training_pulses(*arguments: Any, **keywords: Any) -> np.ndarray:
-    """The pulses of `pulses_and_energies` alone."""
-    return pulses_and_energies(*arguments, **keywords)[0]
 
 
 def pulses_and_energies(

@@ -72,7 +72,7 @@ class Injections:
         reference_error: float,
         magnetic_field: tuple[float, float, float] | None,
         altitude: float,
-    ) -> "Injections":
+    ) -> Injections:
         """From the command line's degrees, microtesla and metres. The atmosphere stays the South Pole's."""
         site = POPULATION.site
         if magnetic_field is not None:

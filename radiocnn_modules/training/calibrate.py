@@ -35,6 +35,7 @@ from radiocnn_modules.reconstruction.station_statistic import Priors
 from radiocnn_modules.simulation.antenna import Antenna
 from radiocnn_modules.training.coverage import BackgroundSample, with_pulse_corrections
 from radiocnn_modules.training.periods import Stretch, join_small, measure_stretches, spread_evenly
+from radiocnn_modules.training.pulse_phase import expected_phase
 from radiocnn_modules.training.statistics import Columns, join_columns, measure_statistics
 from radiocnn_modules.training.timing import with_time_offsets
 
@@ -109,7 +110,8 @@ def calibrate(
     magnetic_field
         East, north and up at the site; only its direction counts. The station search expects v × B.
     antenna
-        Shapes the pulses that are injected to correct a whitened model's errors; by default the SKALA.
+        By default the SKALA. Its pulses correct a whitened model's errors, and the station search expects
+        their phase.
     timing_showers
         Triggered events with a reference direction. The strong ones give each antenna's time offset.
     source
@@ -159,25 +161,20 @@ def calibrate(
     total = sum(stretch.n_events for stretch in stretches)
     quotas = [max(max_events * stretch.n_events // total, wanted) for stretch in stretches]
     min_count = np.inf if pool else needed
-    counter = FalseAlarmCounter(layout, Priors(magnetic_field=np.asarray(magnetic_field, float)))
+    whitened = model if isinstance(model, WhitenedModel) else None
+    phase = expected_phase(layout, spectra[0], whitened.manifest, antenna) if whitened else 0
+    counter = FalseAlarmCounter(layout, Priors(magnetic_field=np.asarray(magnetic_field, float), phase=phase))
     kept = BackgroundSample(total, example)
-    corrects = isinstance(model, WhitenedModel) and "denoiser" in model.networks
-    second_pass = kept.watch(batches()) if corrects else batches()
+    second_pass = kept.watch(batches()) if whitened else batches()
     samples, used = _sample_statistics(second_pass, model, draft, quotas, counter)
     table = counter.result()
     periods = tuple(
         _with_distributions(p, x, min_count, table) for p, x in zip(draft.periods, samples, strict=True)
     )
-    notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate)
-    if table is not None and total < WANTED_FOR_STATION_SEARCH:
-        notes = [
-            *notes,
-            f"The station search extrapolates from {total} events, on the safe side, and so loses showers. "
-            f"Give it {WANTED_FOR_STATION_SEARCH:,} or more.",
-        ]
+    notes = _notes(cells, stretches, layout, needed, wanted, pool, pass_rate, table)
     calibration = replace(draft, periods=periods, notes=(*notes, *draft.notes), event_fingerprints=used)
-    if corrects and isinstance(model, WhitenedModel):
-        return with_pulse_corrections(calibration, model, kept, antenna)
+    if whitened and "denoiser" in whitened.networks:
+        return with_pulse_corrections(calibration, whitened, kept, antenna)
     return calibration
 
 
@@ -258,6 +255,7 @@ def _notes(
     wanted: int,
     pool: bool,
     pass_rate: float,
+    table: FalseAlarms | None,
 ) -> Iterable[str]:
     if np.isnan(cells[-1].start):
         yield "There are events with no time, so all form one period, and drift is not followed."
@@ -274,4 +272,9 @@ def _notes(
         yield (
             f"Few events: a threshold rests on {fewest} traces, so its pass rate is {100 * pass_rate:g} ± "
             f"{100 * error:.2g} %. {wanted} would give it to a tenth of itself."
+        )
+    if table is not None and (total := sum(s.n_events for s in stretches)) < WANTED_FOR_STATION_SEARCH:
+        yield (
+            f"The station search extrapolates from {total} events, on the safe side, and so loses showers. "
+            f"Give it {WANTED_FOR_STATION_SEARCH:,} or more."
         )

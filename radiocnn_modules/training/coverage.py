@@ -20,7 +20,7 @@ from radiocnn_modules.reconstruction.pulse_corrections import (
     factors_at,
 )
 from radiocnn_modules.simulation.antenna import Antenna
-from radiocnn_modules.simulation.pulses import training_pulses
+from radiocnn_modules.simulation.pulses import pulses_and_energies
 from radiocnn_modules.simulation.showers import ShowerPopulation, ShowerSource
 from radiocnn_modules.training.injection import MAX_SHIFT
 from radiocnn_modules.training.periods import spread_evenly
@@ -99,7 +99,7 @@ def pulses_of_all_strengths(
     footprint are as rare here as among the pulses that a station sees.
     """
     grid, band = (noise.sampling_rate, noise.n_samples), calibration.settings.band
-    traces = training_pulses(
+    traces, _ = pulses_and_energies(
         len(noise), noise.layout, rng, showers, antenna, *grid, band, MAX_SHIFT * grid[1]
     )
     natural = matched_strength(noise.with_traces(traces), calibration) + 1e-30

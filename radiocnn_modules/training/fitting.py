@@ -128,7 +128,6 @@ def _next_epoch(
     batch: Draw, schedule: Schedule, curve: list[Epoch], seed: int, start: float
 ) -> Iterator[Step]:
     """The steps of the epoch that follows `curve`, for a fit whose clock began at `start`."""
-    rng = np.random.default_rng([seed, len(curve)])
     first, total = schedule.steps_per_epoch * (len(curve) - 1), schedule.steps_per_epoch * schedule.epochs
     warm_up, peak_rate = min(WARM_UP_STEPS, total / 10), schedule.learning_rate / 2 ** _halvings(curve)
     for step in range(first, first + schedule.steps_per_epoch):
@@ -136,7 +135,7 @@ def _next_epoch(
         if done >= 1 and step > first:
             return
         factor = np.clip(min((step + 1) / warm_up, (1 - done) / DECAY_FRACTION), 0, 1)
-        yield batch(rng, done), peak_rate * factor
+        yield batch(np.random.default_rng([seed, step]), done), peak_rate * factor
 
 
 def _one_ahead(steps: Iterator[Step]) -> Iterator[Step]:

@@ -9,7 +9,12 @@ from radiocnn_modules.containers.events import EventBatch, Truth
 from radiocnn_modules.containers.waveforms import Waveforms
 from radiocnn_modules.dsp.filters import DEFAULT_BAND, box_filter, frequencies_of
 from radiocnn_modules.simulation.antenna import Antenna
-from radiocnn_modules.simulation.pulses import padded_length, place_pulses, training_pulses, voltage_spectra
+from radiocnn_modules.simulation.pulses import (
+    padded_length,
+    place_pulses,
+    pulses_and_energies,
+    voltage_spectra,
+)
 from radiocnn_modules.simulation.showers import ShowerSource
 from radiocnn_modules.training.mixing import Strengths, scaled_to_noise
 
@@ -41,7 +46,7 @@ def inject_pulses(
     for batch in background:
         noise, n_events = batch.waveforms, len(batch)
         grid = noise.sampling_rate, noise.n_samples
-        pulses = training_pulses(
+        pulses, _ = pulses_and_energies(
             n_events, noise.layout, rng, showers, antenna, *grid, band, MAX_SHIFT * grid[1]
         )
         pulses[~noise.usable] = 0

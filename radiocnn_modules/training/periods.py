@@ -28,12 +28,12 @@ class Stretch:
     spectrum: SpectrumSum
 
     @classmethod
-    def of(cls, batch: EventBatch) -> "Stretch":
+    def of(cls, batch: EventBatch) -> Stretch:
         waveforms = batch.waveforms
         spectrum = SpectrumSum.of(waveforms.traces, waveforms.sampling_rate, waveforms.usable[..., None])
         return cls(batch.time.min(), batch.time.max(), len(batch), waveforms.usable.sum(axis=0), spectrum)
 
-    def __add__(self, other: "Stretch") -> "Stretch":
+    def __add__(self, other: Stretch) -> Stretch:
         return Stretch(
             float(np.minimum(self.start, other.start)),
             float(np.maximum(self.end, other.end)),

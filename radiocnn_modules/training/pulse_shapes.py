@@ -21,13 +21,14 @@ N_TERMS, N_MODES = 14, 6
 MOST_PULSES, FEWEST_PULSES = 6000, 20
 N_ROUNDS = 4
 OUTLIERS = 0.1
-USUAL_SHARE = 0.25
+# The usual family is fitted to this share of the pulses, its core, and then widened to hold the rest.
+USUAL_SHARE, USUAL_WIDENING = 0.25, 1.7
 SMALLEST_SPREAD = 0.005
 # Pulses are fitted as if they were measured at this strength, so that their faint parts do not count.
 STRENGTH = 60.0
 # Nobody knows their antenna exactly. The shapes get this much more spread in the first term, which is the
 # logarithm of the frequency: a tilt of the spectrum, and the dispersion of a log-periodic antenna.
-UNKNOWN_TILT, UNKNOWN_DISPERSION = 0.3, 2.0
+UNKNOWN_TILT, UNKNOWN_DISPERSION = 0.8, 2.0
 
 
 def learn_shapes(dataset: Dataset, manifest: Manifest, antenna_id: int | None = None) -> PulseShapes:
@@ -62,7 +63,7 @@ def shapes_of(pulses: np.ndarray, density: np.ndarray, manifest: Manifest) -> Pu
     mean, covariance = _robust_gaussian(values)
     covariance[[0, N_TERMS], [0, N_TERMS]] += UNKNOWN_TILT**2, UNKNOWN_DISPERSION**2
     usual_mean, usual_covariance = _usual_gaussian(values, mean, covariance)
-    modes = [_leading_modes(covariance, band), _leading_modes(usual_covariance, band)]
+    modes = [_leading_modes(covariance, band), USUAL_WIDENING * _leading_modes(usual_covariance, band)]
     return PulseShapes(band, _complex(np.array([mean, usual_mean])), np.array(modes))
 
 

@@ -23,7 +23,9 @@ from radiocnn_modules.training.workspace import workspace
 # Far from the seeds that users and benchmarks choose, so that their events are fresh.
 TRAINING_SEED, VALIDATION_SEED, CALIBRATION_SEED = 1_000_000, 2_000_000, 3_000_000
 TRAINING_STATIONS, VALIDATION_STATIONS = 480, 120
-EVENTS_PER_STATION, PULSES_PER_ANTENNA = 256, 160
+# Background events of each nominal station and of each other one. They set how often each kind is shown.
+EVENTS_PER_STATION = {"paper": (256, 256), "whitened": (1024, 128)}
+PULSES_PER_ANTENNA = 160
 # The station search reads its false-alarm probabilities off the far tail.
 CALIBRATION_EVENTS = {"paper": 40_000, "whitened": 300_000}
 
@@ -41,19 +43,18 @@ MODELS = {
             architecture="whitened",
             normalisation="whitened",
         ),
-        Plan(epochs={"classifier": 12}, one_channel_fraction=0.08),
+        Plan(epochs={"classifier": 20}, one_channel_fraction=0.08),
     ),
 }
 
 
-def simulated_sources(nominal: StationSimulator, n_stations: int, seed: int) -> Iterator[Source]:
+def simulated_sources(name: str, nominal: StationSimulator, n_stations: int, seed: int) -> Iterator[Source]:
     """Every third station is the nominal one; the others have another antenna, electronics and background."""
     rng = np.random.default_rng(seed)
     for index in range(n_stations):
         station = random_station(nominal.layout, rng) if index % 3 else nominal
-        background = (
-            batch.waveforms for batch in station.batches("background", EVENTS_PER_STATION, seed + index)
-        )
+        n_events = EVENTS_PER_STATION[name][station is not nominal]
+        background = (batch.waveforms for batch in station.batches("background", n_events, seed + index))
         yield Source(station.layout, background, station.showers, station.antenna, PULSES_PER_ANTENNA)
 
 
@@ -74,16 +75,19 @@ def rebuild(name: str, out: Path, overwrite: bool) -> None:
     nominal = StationSimulator(station_layout(load_detector()))
     with workspace(out, {"shipped": name}) as folder:
         training, validation = (
-            write_dataset(folder / part, simulated_sources(nominal, n_stations, seed), manifest, [seed, 1])
+            write_dataset(
+                folder / part, simulated_sources(name, nominal, n_stations, seed), manifest, [seed, 1]
+            )
             for part, n_stations, seed in (
                 ("training", TRAINING_STATIONS, TRAINING_SEED),
                 ("validation", VALIDATION_STATIONS, VALIDATION_SEED),
             )
         )
         networks, curves = fit_networks(manifest, training, validation, plan, folder)
+        share = np.average([1, 0], weights=np.multiply(EVENTS_PER_STATION[name], [1, 2]))
         provenance = {
             "training_data": {
-                "background": "simulated: a third the prototype station, the rest random variations of it",
+                "background": f"simulated: {share:.0%} the prototype station, the rest variations of it",
                 "showers": "parametric model",
                 "training": training.counts,
                 "validation": validation.counts,

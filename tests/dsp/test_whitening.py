@@ -4,7 +4,7 @@ from scipy import signal
 
 from radiocnn_modules.containers.spectra import Spectra
 from radiocnn_modules.dsp.filters import DEFAULT_BAND, apply_response, box_filter, frequencies_of
-from radiocnn_modules.dsp.whitening import noise_level, whitening_filter
+from radiocnn_modules.dsp.whitening import inverse_amplitude, noise_level, whitening_filter
 
 GRID = frequencies_of(1000, 1.0)
 
@@ -39,3 +39,9 @@ def test_the_level_follows_the_gain_and_ignores_a_pulse():
     assert noise_level(5 * noise).mean() == pytest.approx(5, rel=0.01)
     noise[:, 500:530] *= 100
     assert noise_level(noise).mean() == pytest.approx(1, abs=0.01)
+
+
+def test_a_high_pass_edge_is_not_undone():
+    frequencies = np.linspace(0, 0.5, 501)
+    response = inverse_amplitude(np.where(frequencies < 0.09, 1e-3, 1.0), frequencies, (0.07, 0.35))
+    assert response[75] == pytest.approx(response[200])

@@ -14,7 +14,9 @@ ZENITH, AZIMUTH = np.random.default_rng(0).uniform(0, [[np.pi], [2 * np.pi]], (2
 
 def test_vectors_follow_radiotools_and_come_back():
     vectors = unit_vectors(ZENITH, AZIMUTH)
-    np.testing.assert_allclose(vectors, list(map(helper.spherical_to_cartesian, ZENITH, AZIMUTH)))
+    np.testing.assert_allclose(
+        vectors, list(map(helper.spherical_to_cartesian, ZENITH, AZIMUTH, strict=True))
+    )
     np.testing.assert_allclose(angles_of(7 * vectors), [ZENITH, AZIMUTH])
 
 

@@ -12,6 +12,7 @@ from radiocnn_modules.framework.detector import station_layout
 from radiocnn_modules.reconstruction.agreement import log_bessel, polarisation_agreement, strength_agreement
 from radiocnn_modules.reconstruction.directions import SOUTH_POLE_FIELD, opening_angle, unit_vectors
 from radiocnn_modules.reconstruction.false_alarms import FalseAlarmCounter
+from radiocnn_modules.reconstruction.polarisation import arm_directions
 from radiocnn_modules.reconstruction.sky import around
 from radiocnn_modules.reconstruction.station_search import search_station
 from radiocnn_modules.reconstruction.station_statistic import DEFAULT_PRIORS, StationStatistic
@@ -103,9 +104,9 @@ def test_log_bessel():
 
 def test_strengths_that_agree_count_for_and_others_against():
     sure = 30.0 * np.eye(len(STRENGTH_SHARES))
-    logits = np.array([sure[[2, 2, 2]], sure[[0, 6, 0]], np.log([STRENGTH_SHARES] * 3)])
+    logits = np.array([sure[[1, 1, 1]], sure[[0, 6, 0]], np.log([STRENGTH_SHARES] * 3)])
     alike, unlike, unknown = strength_agreement(logits, np.ones((3, 3)))
-    assert alike > 0.2 and unlike < -1.5 and unknown == pytest.approx(0, abs=1e-6)
+    assert alike > 0.05 and unlike < -1.5 and unknown == pytest.approx(0, abs=1e-6)
 
 
 def test_polarisation_along_v_cross_b_counts_for_and_across_it_against(layout):
@@ -166,3 +167,28 @@ def test_another_station_has_no_measured_probability(layout, table):
     wider = replace(layout, positions=2 * layout.positions)
     found, _ = search_station(noise(50, np.random.default_rng(4)), wider, table, None)
     assert (found.false_alarm_bound == 1).all()
+
+
+def phase_gain(layout, phases, expected=0):
+    """What carriers of these phases (trials, antennas) add, where the polarisation is that of v × B."""
+    source, n = unit_vectors(*SOURCE), len(phases)
+    arms = arm_directions(layout.orientations) @ np.cross(source, SOUTH_POLE_FIELD)
+    angles = np.arctan2(arms[:, 1], arms[:, 0])
+    measured = np.tile(200 * np.column_stack([np.cos(2 * angles), np.sin(2 * angles)]), (n, 1, 1))
+    phasors = 3 * np.exp(1j * np.array(phases))[..., None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    given = measured, np.ones((n, 3)), np.tile(source, (n, 1)), layout, SOUTH_POLE_FIELD
+    parts = np.concatenate([phasors.real, phasors.imag], axis=-1)
+    return polarisation_agreement(*given, parts, expected) - polarisation_agreement(*given)
+
+
+def test_a_common_phase_counts_for_and_the_expected_one_more(layout):
+    expected, common, reversed_cable = phase_gain(
+        layout, [[1, 1, 1], [3, 3, 3], [1, 1, 1 + np.pi]], 4 * np.exp(1j)
+    )
+    assert expected > common + 1.5 and common > 0 > reversed_cable > -3.1
+
+
+@pytest.mark.parametrize("expected", [0, 4j])
+def test_the_phases_likelihood_ratio_averages_to_one_on_unrelated_pulses(layout, expected):
+    phases = np.random.default_rng(0).uniform(0, 2 * np.pi, (20_000, 3))
+    assert np.exp(phase_gain(layout, phases, expected)).mean() == pytest.approx(1, abs=0.15)

@@ -8,7 +8,7 @@ from radiocnn_modules.reconstruction.plane_wave import fit_plane_wave
 from radiocnn_modules.reconstruction.wavefront import PHASE_SCATTER, fit_direction, times_with_phases
 
 SPEED = 0.299792458 / 1.00022
-TRIANGLE = np.array([[0, -18, 0], [16, -5, 0.3], [-14, 23, 0.3]])
+TRIANGLE = np.array([[0, -18, 2840], [16, -5, 2840.3], [-14, 23, 2840.3]])
 FREQUENCY = 0.17
 
 
@@ -18,7 +18,11 @@ def carriers(positions, strength=12, cone=0.0, gradient=0.0, zenith=0.6, n=600, 
     azimuth = rng.uniform(0, 2 * np.pi, n)
     axis = unit_vectors(zenith, azimuth)
     side = np.cross(axis, rng.normal(size=(n, 3)))
-    offsets = positions + 120 * (side / np.linalg.norm(side, axis=1, keepdims=True))[:, None]
+    offsets = (
+        positions
+        - [0, 0, positions[0, 2]]
+        + 120 * (side / np.linalg.norm(side, axis=1, keepdims=True))[:, None]
+    )
     radius = np.linalg.norm(np.cross(offsets, axis[:, None]), axis=-1)
     ones, error = np.ones(radius.shape), 2.6 / strength
     late = rng.normal(0, error, radius.shape)
@@ -87,15 +91,24 @@ def test_turning_the_station_with_the_sky_and_renumbering_it_change_nothing():
     columns, _ = carriers(TRIANGLE, cone=0.9, gradient=0.01, n=30)
     turn = np.array([[np.cos(1), np.sin(1), 0], [-np.sin(1), np.cos(1), 0], [0, 0, 1]])
     fit = fitted(columns)
-    other = fitted({name: values[:, ::-1] for name, values in columns.items()}, TRIANGLE[::-1] @ turn + 500)
+    other = fitted(
+        {name: values[:, ::-1] for name, values in columns.items()}, TRIANGLE[::-1] @ turn + [500, 500, 0]
+    )
     assert opening_angle(fit.zenith, fit.azimuth + 1, other.zenith, other.azimuth).max() < 1e-6
     assert other.direction_error == pytest.approx(fit.direction_error, rel=1e-3)
 
 
 def test_an_antenna_without_a_pulse_is_left_out():
-    positions = np.vstack([TRIANGLE, [30, 30, 0]])
+    positions = np.vstack([TRIANGLE, [30, 30, 2840]])
     columns, _ = carriers(positions, n=20)
     three = fitted({name: values[:, :3] for name, values in columns.items()})
     for name in set(columns) - {"time_offset"}:
         columns[name][:, 3] = np.nan
     assert fitted(columns, positions).zenith == pytest.approx(three.zenith)
+
+
+def test_at_sea_level_an_inclined_showers_amplitudes_do_not_move_its_axis():
+    """So far from the shower's maximum, a station inside the ring has a flat front and a rising amplitude."""
+    columns, truth = carriers(TRIANGLE, strength=40, gradient=-0.01, zenith=0.8)
+    low, high = (misses(fitted(columns, TRIANGLE - [0, 0, lower]), truth) for lower in (2840, 0))
+    assert np.median(low) < 0.6 * np.median(high)
