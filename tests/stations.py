@@ -65,7 +65,7 @@ def loaded(folder, description):
 @cache
 def _chirp(n_samples, rate):
     f = np.fft.rfftfreq(n_samples, 1 / rate)
-    soft_band = np.sin(np.pi * np.clip((f - 0.07) / 0.28, 0, 1))
+    soft_band = np.sqrt(np.sin(np.pi * np.clip((f - 0.07) / 0.28, 0, 1)))
     spectrum = soft_band * np.exp(-f / 0.1 - 2j * np.pi * 0.07 * 35 * np.log(np.maximum(f, 1e-3) / 0.17))
     fine = np.abs(hilbert(resample(np.fft.irfft(spectrum), 16 * n_samples)))
     return f, spectrum * np.exp(2j * np.pi * f * fine.argmax() / 16 / rate) / fine.max()

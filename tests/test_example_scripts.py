@@ -83,5 +83,5 @@ def test_a_coreas_shower_goes_from_file_to_direction(output_of):
 def test_the_energy_fluence_is_that_of_coreas(output_of):
     summary = output_of("energy_fluence.py").splitlines()[-1]
     n_antennas, median, _, low, high = map(float, re.findall(r"\d+\.?\d*", summary))
-    assert n_antennas > 20
+    assert n_antennas > 45
     assert median == pytest.approx(1, abs=0.05) and 0.85 < low < high < 1.15

@@ -34,6 +34,8 @@ LARGEST_INPUT = 12.0
 LOWEST_SCORE, NEARBY_BINS = 0.4, 12
 # Background reaches this probability in about one antenna of 200.
 CONVINCING = 0.97
+# From this strength on, a middling score more likely means an antenna that the network does not know.
+UNMISTAKABLE = 30.0
 
 
 def network_input(whitened: np.ndarray) -> np.ndarray:
@@ -163,7 +165,7 @@ class WhitenedModel(Model):
                     traces[these], columns[:, *these] = fitted
             if calibration:
                 correct(pulses, calibration)
-        set_limits(pulses, doubtful, noise_energy, calibration)
+        set_limits(pulses, doubtful & (pulses.pulse_strength < UNMISTAKABLE), noise_energy, calibration)
         return waveforms.with_traces(traces), pulses
 
     def _sightings(
@@ -176,7 +178,9 @@ class WhitenedModel(Model):
         else:
             evidence = self.evidence(waveforms, spectra)
             scores = scores_of(evidence)
-        rows = np.nonzero(wanted & (scores > LOWEST_SCORE))
+        # A long trace dilutes the score, and must not hide a pulse that a usual one would show.
+        dilution = max(evidence.duration * self.manifest.sampling_rate / self.manifest.n_samples, 1)
+        rows = np.nonzero(wanted & (scores > 1 / (1 + dilution * (1 / LOWEST_SCORE - 1))))
         if not len(rows[0]):
             return rows, np.empty(0), np.empty(0)
         log_ratio = evidence.log_ratio[rows]

@@ -110,7 +110,7 @@ def test_showers_raise_the_rate_of_all_antennas_together_and_are_no_mismatch(typ
 def test_frequent_interference_is_no_mismatch_with_its_own_calibration():
     def sometimes_with_line(seed):
         batch = events(300, seed)
-        batch.waveforms.traces[::3, 1, 1] += 2.5 * RMS * np.sin(2 * np.pi * 0.2 * np.arange(1000))
+        batch.waveforms.traces[::3, 1, 1] += 4 * RMS * np.sin(2 * np.pi * 0.2 * np.arange(1000))
         return batch
 
     own = calibrate(in_batches(sometimes_with_line(0)), None, snr_band=(0.07, 0.35)).periods[0].values

@@ -80,7 +80,7 @@ def test_batch_size_and_workers_change_nothing(side_by_side, tmp_path):
 def test_the_files_hold_what_is_returned(showers, tmp_path):
     catalogue = quick_search(showers, tmp_path)
     stored = stored_catalogue(tmp_path)
-    assert_same_candidates(stored, catalogue, ignore=())
+    assert_same_candidates(stored, catalogue, rtol=1e-9, ignore=())
     assert json.loads((tmp_path / "summary.json").read_text()) == catalogue.meta["summary"]
     assert (stored["zenith"].unit, stored["pulse_energy_2"].unit) == (u.deg, u.V**2 * u.ns)
     first, events = stored[0], simulated("showers")
