@@ -17,7 +17,12 @@ from radiocnn_modules.cli.options import (
 @click.command(cls=FileLists)
 @click.argument("kind", type=click.Choice(["showers", "background"]))
 @click.option("--events", "n_events", type=click.IntRange(1, 10**8), required=True, help="How many.")
-@click.option("--seed", type=click.IntRange(0, 2**30 - 1), default=0, help="Also sets the run number.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**30 - 1),
+    default=0,
+    help="The run number is twice this, plus 1 for background.",
+)
 @click.option(
     "--showers",
     "coreas",

@@ -1,5 +1,6 @@
 """What is known about one background, as one model sees it."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -196,6 +197,18 @@ class Calibration:
     @property
     def settings(self) -> CalibrationSettings:
         return self.periods[0].values.settings
+
+    @property
+    def identity(self) -> str:
+        """A hash of the spectra and of all that sets a threshold. Copying the file keeps it."""
+        digest = hashlib.sha256(np.float64(self.settings.pass_rate).tobytes())
+        for period in self.periods:
+            values = period.values
+            tables = [values.false_alarms.above] if values.false_alarms else []
+            tables += [values.distributions[name].values for name in sorted(values.distributions)]
+            for array in (values.spectra.density, *tables):
+                digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
 
     def as_portable(self) -> Calibration:
         """A copy to be shipped with a model: it serves any station, and no user has its events."""

@@ -89,7 +89,7 @@ def efficiency_panels(folder: str | Path, summary: dict[str, Any] | None = None)
     """From what ``radiocnn evaluate`` wrote. The caption says where the search was set otherwise."""
     try:
         numbers = json.loads(Path(folder, NUMBERS_FILE).read_text(encoding="utf-8"))
-        part = numbers["acceptance"]
+        part, calibration = numbers["acceptance"], numbers["calibration"]["identity"]
         lines = [f"{caption(numbers)}.", *acceptance_lines(part)]
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(
@@ -98,13 +98,15 @@ def efficiency_panels(folder: str | Path, summary: dict[str, Any] | None = None)
         ) from error
     for name, method in summary["methods"].items() if summary else ():
         same = name in part["methods"] and method["model"] in (None, numbers["model"])
+        same &= method["calibration"]["identity"] == calibration
         if summary and name == "station":
             settings = summary["settings"]
             cuts = settings["false_positive_fraction"], part["false_positive_fraction"]
             same &= not settings["blind"] and bool(np.isclose(*cuts, rtol=1e-4, atol=0))
         if not same:
             lines.append(
-                f"These figures do not hold for this search's {method['label']} method, as it was set."
+                f"These figures do not hold for this search's {method['label']} method: its model, "
+                "calibration or cut is another."
             )
     return [Panel("efficiency", "Injected showers", " ".join(lines), partial(draw_acceptance, part))]
 
@@ -222,7 +224,7 @@ def _showers(season: Season) -> Iterator[Panel]:
     ]
     if (references["s125"] > 0).any():
         plots.insert(0, _binned("log₁₀(S125 / VEM)", column("log_s125", sets), 24))
-    caption = "The candidates, beside the references of all triggered events."
+    caption = "The candidates' directions as in Fig. 10, beside the references of all triggered events."
     yield panel("Fig. 13: what is found", caption, partial(draw.draw_distributions, plots))
 
 

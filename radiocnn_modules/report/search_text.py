@@ -113,9 +113,13 @@ def cut_flow(summary: Summary) -> list[list[str]]:
     return [["", *flows], *rows]
 
 
+def _with_model(method: Summary) -> str:
+    return method["label"] + (f" ({method['model']['name']})" if method["model"] else "")
+
+
 def summary_text(summary: Summary) -> str:
     answers = (
-        f"{method['label']}: {method['candidates']:,} candidates; {expected_false(method)}."
+        f"{_with_model(method)}: {method['candidates']:,} candidates; {expected_false(method)}."
         for method in summary["methods"].values()
     )
     return "\n".join([f"Searched {searched(summary)}.", *answers, *(f"Note: {n}" for n in summary["notes"])])

@@ -119,7 +119,7 @@ def make_plan(analysis: Analysis, paths: dict[Kind, Iterable[str | Path]]) -> Pl
                 files[path] = replace(file, damage=str(error))
     triggered = [file for file in files.values() if file.kind == "triggered"]
     if not any(file.n_events for file in triggered):
-        raise InputError(triggered[0].damage if triggered else "No event files were given.")
+        raise InputError("\n".join(file.damage or "" for file in triggered) or "No event files were given.")
     require_one_sampling_rate(rates)
     digests = analysis.digests()
     return Plan(FORMAT_VERSION, version("radiocnn"), analysis.settings, digests, tuple(files.values()))

@@ -75,6 +75,7 @@ def _method(outcome: Outcome) -> dict[str, Any]:
         "model": model and {"name": model.name, "identity": model.identity},
         "calibration": {
             "source": calibration.source,
+            "identity": calibration.identity,
             "shipped": calibration.periods[0].portable,
             "periods": len(calibration.periods),
             "antenna_pass_rates": outcome.expected_pass_rates().tolist(),
@@ -137,6 +138,8 @@ def _notes(summary: dict[str, Any], outcomes: dict[str, Outcome]) -> Iterator[st
         if reference[key]:
             first = ", ".join(f"{run}/{event}" for run, event in reference.get(f"first_{key}", [])[:3])
             yield f"{reference[key]:,} events {fate}{first and f' (run/event {first}, ...)'}."
+    if summary["settings"]["runs"] and summary["live_time"]["note"]:
+        yield summary["live_time"]["note"]
     if not summary["events"]["background"]["searched"]:
         yield "There are no background events (--background), so no false positives were counted."
     for name, outcome in outcomes.items():

@@ -74,7 +74,11 @@ def evaluate(
         "format_version": FORMAT_VERSION,
         "radiocnn_version": version("radiocnn"),
         "model": {"name": model.name, "identity": model.identity},
-        "calibration": {"source": calibration.source, "mismatch": monitor.message},
+        "calibration": {
+            "source": calibration.source,
+            "identity": calibration.identity,
+            "mismatch": monitor.message,
+        },
         "data": {
             "background": "simulated" if simulated_background else "measured",
             "pulses": "simulated",

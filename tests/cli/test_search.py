@@ -21,9 +21,9 @@ def test_the_default_is_the_station_search_and_jobs_merge(tmp_path):
     )
     catalogue = stored_catalogue(tmp_path / "all")
     assert "20 triggered and 20 background events (simulated); live time unknown" in result.output
-    assert f"Station: {len(catalogue)} candidates" in result.output and set(catalogue["method"]) == {
-        "station"
-    }
+    assert f"Station (whitened): {len(catalogue)} candidates" in result.output and set(
+        catalogue["method"]
+    ) == {"station"}
     refused = radiocnn("--merge", tmp_path / "job0", "--blind", "--out", tmp_path / "other")
     assert refused.exit_code == 2 and "Leave them out" in refused.output
 

@@ -10,12 +10,14 @@ from radiocnn_modules.containers.events import Truth
 from radiocnn_modules.dsp.filters import DEFAULT_BAND
 from radiocnn_modules.errors import InputError
 from radiocnn_modules.framework.detector import load_detector, station_layout
+from radiocnn_modules.networks.model import load_model
 from radiocnn_modules.reconstruction.pulses import measure_pulses
 from radiocnn_modules.report.search_panels import efficiency_panels, render
 from radiocnn_modules.simulation.antenna import SkalaAntenna
 from radiocnn_modules.simulation.showers import ShowerPopulation
 from radiocnn_modules.simulation.station import StationSimulator
 from radiocnn_modules.training.acceptance import GAINS, POPULATION, acceptance_of
+from radiocnn_modules.training.calibrate import calibration_for
 from radiocnn_modules.training.injection import shower_pulses
 from radiocnn_modules.training.shower_sample import ShowerSample, core_distances
 from radiocnn_modules.training.uncertainties import rate, weighted_rate
@@ -81,8 +83,9 @@ def test_evaluate_gives_the_report_its_figures(tmp_path, monkeypatch):
     )
     assert low < nominal < high and nominal > snr > 0
 
-    methods = {"station": {"label": "Station", "model": numbers["model"]}}
-    for fraction, holds in ((3.3e-7, True), (1e-5, False)):
+    own, other = ({"identity": calibration_for(load_model(name)).identity} for name in ("whitened", "paper"))
+    for fraction, calibration, holds in ((3.3e-7, own, True), (1e-5, own, False), (3.3e-7, other, False)):
+        methods = {"station": {"label": "Station", "model": numbers["model"], "calibration": calibration}}
         summary = {"methods": methods, "settings": {"false_positive_fraction": fraction, "blind": False}}
         (panel,) = efficiency_panels(tmp_path, summary)
         assert ("do not hold" not in panel.caption) == holds
