@@ -10,6 +10,9 @@ from radiocnn_modules.dsp.filters import apply_response, box_response, frequenci
 
 # Of the band's mean density. What lies further down was filtered away, and must not be blown up again.
 LOWEST_DENSITY = 1e-4
+# Of its median density, in the lowest quarter. The sky's noise rises there, so a dip is a filter's edge, and
+# undoing all of it would make a pulse ring like a burst.
+DEEPEST_LOW_DIP = 0.4
 LEVEL_BLOCK = 50
 # A block of the usual band has about 28 degrees of freedom, so its median power is below its mean.
 MEDIAN_BLOCK_POWER = 0.976
@@ -41,10 +44,8 @@ def inverse_amplitude(density: np.ndarray, frequencies: np.ndarray, band: tuple[
     inside = box_response(frequencies, band)
     density = density[..., inside]
     density = np.maximum(density, LOWEST_DENSITY * density.mean(axis=-1, keepdims=True))
-    # The sky's noise rises towards low frequencies, so a dip there is a filter's edge. Undoing it would make
-    # a pulse ring like a burst.
     low = density[..., : density.shape[-1] // 4]
-    np.maximum(low, np.median(density, axis=-1, keepdims=True), out=low)
+    np.maximum(low, DEEPEST_LOW_DIP * np.median(density, axis=-1, keepdims=True), out=low)
     variance = density * float(inside.sum() * frequencies[1])
     response = np.zeros((*density.shape[:-1], len(frequencies)), np.float32)
     response[..., inside] = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
