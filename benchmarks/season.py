@@ -114,8 +114,11 @@ def beside_the_paper(summary: dict[str, Any]) -> Iterable[list[str]]:
 
 
 def loose_rows(files: dict[Kind, list[Path]], folder: Path, methods: tuple[str, ...]) -> Iterable[list[str]]:
-    """Two background files with the showers' directions play the triggered events; the next two predict."""
-    det, pretended, background = load_detector(), files["background"][:2], files["background"][2:4]
+    """Every other background event, with a shower's direction, plays a triggered one. The rest predict."""
+    det, pretended, background = load_detector(), folder / "even.h5", folder / "odd.h5"
+    for first, path in enumerate((pretended, background)):
+        halves = (batch[first::2] for batch in read_events(files["background"][:4], det))
+        write_events(path, halves, det, overwrite=True, simulated=True)
     ids = np.concatenate([batch.event for batch in read_events(pretended, det)])
     directions = concatenate([batch.reference for batch in read_events(files["showers"][:3], det)])
     columns = {

@@ -19,6 +19,7 @@ from typing import Any
 import h5py
 import numpy as np
 from NuRadioReco.modules.io.eventReader import eventReader
+from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import print_table
 from benchmarks.season import season_simulator
@@ -32,7 +33,7 @@ from radiocnn_modules.search.run import Outputs, merge, search
 Row = tuple[str, float, float]
 EVENTS_PER_FILE, N_FILES = 4096, 24
 KERAS_EVENTS, NUR_EVENTS = 512, 1500
-CORES = 2
+CORES, TURNS = 2, 3
 
 
 def seconds_of(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> float:
@@ -53,12 +54,14 @@ def write_files(folder: Path, events: EventBatch, n_files: int) -> list[Path]:
 
 def command_seconds(files: list[Path], out: Path, workers: int) -> float:
     """Of the whole command: start-up, reading, catalogue and report."""
-    command = [Path(sys.executable).with_name("radiocnn"), "search", *files, "--out", out]
+    command = [Path(sys.executable).with_name("radiocnn"), "search", *files, "--out", out, "--overwrite"]
     return seconds_of(subprocess.run, [*command, f"--workers={workers}"], check=True, capture_output=True)
 
 
 def keras_seconds_per_event(path: Path) -> float:
     """Both networks on every antenna, in batches of 256, once they are loaded and warm."""
+    # TensorFlow leaves oneDNN off on some processors, where it doubles the speed.
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
     import tensorflow as tf
 
     tf.config.threading.set_intra_op_parallelism_threads(CORES)
@@ -87,8 +90,9 @@ def read_nur(path: Path) -> None:
 
 def unrelated_work(_: int) -> None:
     matrix = np.ones((128, 128), np.float32)
-    for _ in range(4000):
-        np.fft.rfft(matrix @ matrix)
+    with threadpool_limits(1):
+        for _ in range(8000):
+            np.fft.rfft(matrix @ matrix)
 
 
 def machine_row() -> Row:
@@ -107,7 +111,14 @@ def rows(n_files: int = N_FILES) -> list[Row]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         files = write_files(folder, events, n_files)
-        two, one = (command_seconds(files, folder / f"by{workers}", workers) for workers in (CORES, 1))
+        os.sync()
+        # A shared machine has slow spells, so the rivals take turns, and each one's fastest counts.
+        turns = []
+        for _ in range(TURNS):
+            ours = [command_seconds(files, folder / f"by{workers}", workers) for workers in (CORES, 1)]
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                turns.append([*ours, fresh.submit(keras_seconds_per_event, files[0]).result()])
+        two, one, keras = np.min(turns, axis=0)
         small = command_seconds(files[:1], folder / "small", CORES)
         outputs = partial(seconds_of, merge, folder / "by1", workers=CORES)
         with_report = outputs(folder / "report")
@@ -117,8 +128,6 @@ def rows(n_files: int = N_FILES) -> list[Row]:
             search, folder / "events.nur", folder / "nur", outputs=Outputs(report=False), workers=1
         )
         bare = seconds_of(read_nur, folder / "events.nur")
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            keras = fresh.submit(keras_seconds_per_event, files[0]).result()
     return [
         (f"`radiocnn search` on {n_events:,} events, against Keras", two, keras * n_events),
         (f"`search` on {CORES} workers, against 1", two, one),
