@@ -32,7 +32,7 @@ LOG_RATIO, POLARISATION, STRENGTH, PHASE = slice(0, 2), slice(2, 4), slice(4, -4
 LARGEST_INPUT = 12.0
 # The denoiser fits antennas that score above this. Evidence within so many bins counts as one pulse.
 LOWEST_SCORE, NEARBY_BINS = 0.4, 12
-# Background reaches this probability in about one antenna of 200.
+# Background reaches this probability in about one antenna of 500.
 CONVINCING = 0.97
 # From this strength on, a middling score more likely means an antenna that the network does not know.
 UNMISTAKABLE = 30.0
