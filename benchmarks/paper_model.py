@@ -108,7 +108,8 @@ def print_responses(model: Model, simulator: StationSimulator, n_events: int = 2
     # Drawn on longer traces, so that an end of the window cuts a pulse off instead of wrapping it round.
     drawn, _ = pulses_and_energies(
         2 * len(noise), noise.layout, np.random.default_rng(TEST_SEED), n_samples=2000, max_shift=0
-    ).reshape(-1, noise.layout.shape[1], 2000)
+    )
+    drawn = drawn.reshape(-1, noise.layout.shape[1], 2000)
     pulses = drawn[np.abs(drawn).max(axis=(1, 2)).argsort()[len(drawn) // 2 :]]
 
     def at(sample: int) -> np.ndarray:

@@ -42,7 +42,7 @@ def stored_catalogue(out):
     return Table.read(out / "candidates.ecsv")
 
 
-def assert_same_candidates(found, expected, rtol=1e-4, ignore=("file", "row")):
+def assert_same_candidates(found, expected, rtol=1e-5, ignore=("file", "row")):
     """The rounding of a single-precision FFT depends on a trace's place in its batch."""
     assert len(found) == len(expected) > 0
     for name in set(expected.colnames) - set(ignore):
